@@ -1,0 +1,145 @@
+"""Turns one record, from a file or a topic, into a validated message."""
+
+from collections.abc import Mapping
+from hashlib import blake2b
+from typing import Any, TypeVar
+
+import msgspec
+import orjson
+
+from stimmung.schemas.errors import InvalidRecordError
+from stimmung.schemas.messages import (
+    MAX_META_BYTES,
+    MAX_META_DEPTH,
+    Deletion,
+    Feedback,
+    Label,
+    LabelledPost,
+    Post,
+)
+from stimmung.schemas.spellings import is_mixed, parse_id, parse_label, parse_language, parse_time
+
+Fields = dict[str, Any]
+T = TypeVar("T")
+
+_MAX_ID_CHARS = 2_000
+
+
+class Example(msgspec.Struct):
+    """A post with its gold label."""
+
+    post: Post
+    label: Label
+
+
+class Skip(msgspec.Struct):
+    """A record that is counted, and otherwise left out."""
+
+    reason: str
+
+
+def parse_json(raw: bytes | str | None) -> Fields:
+    if raw is None:
+        raise InvalidRecordError("the record has no value")
+    try:
+        fields = orjson.loads(raw)
+    except orjson.JSONDecodeError as error:
+        raise InvalidRecordError(f"broken JSON at column {error.colno}: {error.msg}") from None
+    if not isinstance(fields, dict):
+        raise InvalidRecordError("expected a JSON object")
+    return fields
+
+
+def to_post(fields: Fields, place: str) -> Post | Deletion:
+    """Read a post or a deletion. `place` says where it was found, for want of an id."""
+    fields = _tidied(fields, "created_at")
+    if fields.get("deleted") is True:
+        return validate(fields, Deletion)
+    post = validate(fields, Post)
+    if not post.id:
+        post.id = derive_id(place, post.text)
+    elif len(post.id) > _MAX_ID_CHARS:
+        raise InvalidRecordError(f"`id` is longer than {_MAX_ID_CHARS:,} characters")
+    if post.meta:
+        _check_meta(post.meta)
+    return post
+
+
+def to_example(fields: Fields, place: str) -> Example | Skip:
+    if is_mixed(fields.get("label")):
+        return Skip("mixed")
+    post = to_post(fields, place)
+    if isinstance(post, Deletion):
+        return Skip("deletion")
+    if fields.get("label") is None:
+        raise InvalidRecordError("missing field `label`")
+    return Example(post, parse_label(fields["label"]))
+
+
+def to_feedback(fields: Fields, place: str) -> Feedback | Skip:
+    if is_mixed(fields.get("label")):
+        return Skip("mixed")
+    fields = _tidied(fields, "at")
+    if fields.get("label") is not None:
+        fields["label"] = parse_label(fields["label"])
+    if "id" not in fields and isinstance(fields.get("text"), str):
+        fields["id"] = derive_id(place, fields["text"])
+    return validate(fields, Feedback)
+
+
+def to_output(fields: Fields) -> LabelledPost | Deletion:
+    """Read what a classifier has written."""
+    if fields.get("deleted") is True:
+        return validate(fields, Deletion)
+    return validate(fields, LabelledPost)
+
+
+def derive_id(place: str, text: str) -> str:
+    """An id that is the same each time a record is read again.
+
+    The text takes part so that a file which is overwritten with other posts gets other ids.
+    """
+    return blake2b(f"{place}\n{text}".encode(errors="replace"), digest_size=10).hexdigest()
+
+
+def validate(fields: Fields, message: type[T]) -> T:
+    try:
+        return msgspec.convert(fields, message, strict=False)
+    except msgspec.ValidationError as error:
+        cause, _, path = str(error).partition(" - at `$.")
+        cause = cause.replace("Object missing required field", "missing field")
+        cause = cause[0].lower() + cause[1:200]
+        raise InvalidRecordError(f"`{path}: {cause}" if path else cause) from None
+
+
+def _tidied(fields: Fields, time_field: str) -> Fields:
+    """A copy with the id, language and time in their standard spellings."""
+    fields = fields.copy()
+    if (post_id := parse_id(fields.pop("id", None))) is not None:
+        fields["id"] = post_id
+    if isinstance(fields.get("lang"), str):
+        fields["lang"] = parse_language(fields["lang"])
+    if (time := fields.pop(time_field, None)) not in (None, ""):
+        fields[time_field] = parse_time(time, time_field)
+    if fields.get("source") == "":
+        del fields["source"]
+    if fields.get("revision", 0) is None:
+        del fields["revision"]
+    return fields
+
+
+def _check_meta(meta: Mapping[str, Any]) -> None:
+    level: list[Any] = [meta]
+    for _ in range(MAX_META_DEPTH):
+        level = [
+            child
+            for parent in level
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+            if isinstance(child, dict | list)
+        ]
+        if not level:
+            break
+    else:
+        raise InvalidRecordError(f"`meta` is nested deeper than {MAX_META_DEPTH} levels")
+    if len(orjson.dumps(meta)) > MAX_META_BYTES:
+        raise InvalidRecordError(f"`meta` is larger than {MAX_META_BYTES:,} bytes")

@@ -1,0 +1,15 @@
+"""The two kinds of failure that are the user's to fix. Anything else is a bug."""
+
+
+class StimmungError(Exception):
+    """A call, file, model or server is unusable. The message names the cause."""
+
+
+class InvalidRecordError(StimmungError, ValueError):
+    """One record is unusable; the records around it are not affected."""
+
+
+def excerpt(value: object, limit: int = 60) -> str:
+    """Quote a value for an error message, on one line and with control characters escaped."""
+    quoted = repr(value)
+    return quoted if len(quoted) <= limit else quoted[: limit - 1] + "…"

@@ -1,0 +1,35 @@
+"""Publishes the messages as JSON Schemas: `python -m stimmung.schemas.json_schemas`."""
+
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import orjson
+
+from stimmung.schemas.messages import DeadLetter, Deletion, Feedback, LabelledPost, Post
+
+FOLDER = Path(__file__).parent / "json"
+MESSAGES = {
+    "post": Post,
+    "labelled-post": LabelledPost,
+    "deletion": Deletion,
+    "feedback": Feedback,
+    "dead-letter": DeadLetter,
+}
+
+
+def json_schema(name: str) -> dict[str, Any]:
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        **msgspec.json.schema(MESSAGES[name]),
+    }
+
+
+def write_all() -> None:
+    for name in MESSAGES:
+        text = orjson.dumps(json_schema(name), option=orjson.OPT_INDENT_2)
+        (FOLDER / f"{name}.json").write_bytes(text + b"\n")
+
+
+if __name__ == "__main__":
+    write_all()

@@ -1,0 +1,97 @@
+"""The public messages. Their docstrings are published in the JSON Schemas."""
+
+from datetime import datetime
+from typing import Annotated, Any, Final, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+Label = Literal["negative", "neutral", "positive"]
+LABELS: Final[tuple[Label, Label, Label]] = ("negative", "neutral", "positive")
+
+Reason = Literal["no_text", "unsupported_language"]
+Origin = Literal["sample", "correction"]
+
+# Together these keep a labelled post under Kafka's default record limit of 1 MB.
+MAX_TEXT_CHARS: Final = 100_000
+MAX_META_BYTES: Final = 100_000
+MAX_META_DEPTH: Final = 32
+
+Text = Annotated[str, Meta(max_length=MAX_TEXT_CHARS)]
+Name = Annotated[str, Meta(min_length=1, max_length=2_000)]
+Revision = Annotated[int, Meta(ge=0, lt=2**63 - 1)]
+
+
+class Post(Struct, kw_only=True, omit_defaults=True):
+    """A post to label. `revision` rises with each edit; `meta` is passed through."""
+
+    # Optional on the wire: a post without one gets an id derived from where it was read.
+    id: str = ""
+    text: Text
+    revision: Revision = 0
+    created_at: datetime | None = None
+    lang: Name | None = None
+    source: Name | None = None
+    meta: dict[str, Any] | None = None
+
+
+class Term(Struct, gc=False):
+    """A word that decided a label, and its pull: above zero is positive, below is negative."""
+
+    term: str
+    weight: float
+
+
+class ModelVersion(Struct, frozen=True, gc=False):
+    """A base model's name, and how often feedback has updated it (0: never)."""
+
+    name: str
+    version: int
+
+
+class LabelledPost(Post, kw_only=True, omit_defaults=True):
+    """A post with its label, or with `label: null` and the reason why it has none."""
+
+    label: Label | None
+    reason: Reason | None = None
+    probabilities: dict[Label, float] | None
+    lexicon_score: float | None
+    terms: list[Term]
+    model: ModelVersion | None
+
+
+class Deletion(Struct, kw_only=True):
+    """The author removed the post, and Stimmung forgets its text."""
+
+    id: Name
+    deleted: Literal[True]
+
+
+class Feedback(Struct, kw_only=True, omit_defaults=True):
+    """A gold label for a post; null takes an earlier one back, and the latest `at` wins.
+
+    `text` and `lang` are used where the post is not remembered.
+    """
+
+    id: Name
+    label: Label | None
+    at: datetime | None = None
+    origin: Origin = "sample"
+    text: Text | None = None
+    lang: Name | None = None
+
+
+class DeadLetter(Struct, kw_only=True, omit_defaults=True):
+    """A record that a stage could not use. `original` holds its bytes, in base64."""
+
+    topic: str
+    partition: int
+    offset: int
+    stage: str
+    reason: str
+    original: bytes | None
+    truncated: bool = False
+
+
+encode = msgspec.json.Encoder().encode
+encode_lines = msgspec.json.Encoder().encode_lines

@@ -1,0 +1,113 @@
+"""Field values as people and their tools spell them: labels, languages, times and ids."""
+
+import re
+import warnings
+from datetime import UTC, datetime
+from functools import lru_cache
+
+from stimmung.schemas.errors import InvalidRecordError, excerpt
+from stimmung.schemas.messages import Label
+
+_LABELS: dict[str, Label] = {
+    spelling: label
+    for label in ("negative", "neutral", "positive")
+    for spelling in (label, label.removesuffix("e"), label[:3])
+}
+_LANGUAGES = {
+    **dict.fromkeys(("deu", "ger", "german", "deutsch"), "de"),
+    **dict.fromkeys(("eng", "english", "englisch"), "en"),
+    # Tags that name no language; X uses the q-codes for posts of only hashtags, links and so on.
+    **dict.fromkeys(("", "und", "zxx", "mul", "art", "unknown", "qam", "qct", "qht", "qme", "qst")),
+}
+_SCIENTIFIC_NOTATION = re.compile(r"\d[.,]?\d*E\+\d+", re.IGNORECASE)
+_UNIX_TIME = re.compile(r"\d{9,13}(\.\d+)?")
+_YEAR_FIRST = re.compile(r"\d{4}\D")
+_DOTTED_DATE = re.compile(r"\d\d?\.\s?\d\d?\.")
+
+
+def is_mixed(label: object) -> bool:
+    """Some corpora have a fourth label, which is neither trained on nor scored."""
+    return isinstance(label, str) and label.strip().lower() == "mixed"
+
+
+def parse_label(value: object) -> Label:
+    """
+    >>> parse_label("POS"), parse_label(" negativ")
+    ('positive', 'negative')
+    """
+    label = _LABELS.get(value.strip().lower()) if isinstance(value, str) else None
+    if label is None:
+        raise InvalidRecordError(
+            f"unknown label {excerpt(value)}: expected negative, neutral or positive"
+        )
+    return label
+
+
+@lru_cache(maxsize=256)
+def parse_language(tag: str) -> str | None:
+    """The primary language of a tag, or None where the tag names no language.
+
+    >>> parse_language("de-AT"), parse_language("English"), parse_language("und")
+    ('de', 'en', None)
+    """
+    primary = re.split("[-_]", tag.strip().lower())[0]
+    return _LANGUAGES.get(primary, primary)
+
+
+def parse_id(value: object) -> object:
+    """The id as a string, or None where it is blank or a spreadsheet has rounded it."""
+    if isinstance(value, str):
+        value = value.strip()
+        return None if not value or _SCIENTIFIC_NOTATION.fullmatch(value) else value
+    if type(value) is int:
+        return str(value)
+    return None if isinstance(value, float) else value
+
+
+def parse_time(value: object, field: str) -> datetime:
+    """A time in UTC. One without a zone is taken to be in UTC already.
+
+    >>> parse_time("31.12.2025 18:30", "at").isoformat()
+    '2025-12-31T18:30:00+00:00'
+    """
+    try:
+        moment = _parse_time(str(value).strip())
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except InvalidRecordError as error:
+        raise InvalidRecordError(f"`{field}`: {error}") from None
+    except (ValueError, ArithmeticError, Warning):
+        raise InvalidRecordError(
+            f"`{field}`: {excerpt(value)} is not a time; write it like 2025-12-31T18:30:00Z"
+        ) from None
+
+
+def _parse_time(text: str) -> datetime:
+    if _UNIX_TIME.fullmatch(text):
+        number = float(text)
+        return datetime.fromtimestamp(number / 1000 if number > 1e11 else number, UTC)
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        return _parse_free_form_time(text)
+
+
+def _parse_free_form_time(text: str) -> datetime:
+    from dateutil import parser
+
+    def read(day_first: bool, default: datetime) -> datetime:
+        # dateutil only warns of a zone that it does not know, and then ignores it.
+        with warnings.catch_warnings(action="error"):
+            zones = {"CET": 3600, "MEZ": 3600, "CEST": 7200, "MESZ": 7200}
+            return parser.parse(text, dayfirst=day_first, default=default, tzinfos=zones)
+
+    if len(text) > 64:
+        raise ValueError(text)
+    day_first = bool(_DOTTED_DATE.match(text))
+    moment = read(day_first, datetime(2000, 1, 1))
+    if moment != read(day_first, datetime(2004, 3, 3)):
+        raise ValueError("part of the date is missing")
+    if not day_first and not _YEAR_FIRST.match(text) and moment != read(True, datetime(2000, 1, 1)):
+        raise InvalidRecordError(
+            f"{excerpt(text)} can be day/month or month/day; write it like 2025-12-31"
+        )
+    return moment
