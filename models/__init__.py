@@ -1,0 +1,1 @@
+"""Text in, prediction out. Nothing here knows of Kafka, Redis or the command line."""

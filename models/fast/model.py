@@ -1,0 +1,82 @@
+"""A trained `fast` model: it needs only NumPy, so it loads in a fraction of a second."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import blake2b
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from stimmung.models.arrays import Floats, unpack
+from stimmung.models.evidence import Evidence
+from stimmung.models.fast import features
+from stimmung.models.hashing import word_hashes
+from stimmung.models.text.language import Language
+from stimmung.models.tokens import TokenBatch, TokenTable
+from stimmung.schemas.documents import Document
+from stimmung.schemas.messages import LABELS
+
+_FILE = "weights.npz"
+
+
+@dataclass(eq=False)
+class FastModel:
+    """Each array has a column for each of `LABELS`."""
+
+    method = "fast"
+
+    language: Language
+    hashed: Floats
+    hits: Floats
+    bias: Floats
+
+    def __post_init__(self) -> None:
+        rows = (1 << features.BITS, features.HIT_COLUMNS, 1)
+        for array, count in zip(self._weights().values(), rows, strict=True):
+            if array.shape != (count, len(LABELS)) or array.dtype.kind != "f":
+                raise ValueError("the weights have the wrong shape")
+
+    @cached_property
+    def name(self) -> str:
+        """Changes with the data, so that nothing learned on one model is used on another."""
+        digest = blake2b(self.language.fingerprint.partition("-")[2].encode(), digest_size=4)
+        for array in self._weights().values():
+            digest.update(array.tobytes())
+        return f"{self.method}-{self.language.code}-{digest.hexdigest()}"
+
+    def predict(self, documents: Sequence[Document]) -> Evidence:
+        batch = TokenBatch(documents)
+        rows = self._table.rows(batch.tokens)
+        context = features.context(batch, rows[:, -1].astype(np.uint64))
+        by_token = rows[:, :-1] * context.scale[:, None]
+        by_token[context.pair_tokens] += (
+            self.hashed[context.pair_buckets] * context.pair_scale[:, None]
+        )
+        by_token += context.hits.times(self.hits, len(batch.tokens))
+        return Evidence(batch, batch.totals(by_token) + self.bias, by_token)
+
+    def save(self, folder: Path) -> None:
+        self.language.save(folder)
+        np.savez_compressed(folder / _FILE, allow_pickle=False, **self._weights())
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        arrays = unpack((folder / _FILE).read_bytes())
+        return cls(Language.load(folder), arrays["hashed"], arrays["hits"], arrays["bias"])
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_table"}
+
+    def _weights(self) -> dict[str, Floats]:
+        return {"hashed": self.hashed, "hits": self.hits, "bias": self.bias}
+
+    @cached_property
+    def _table(self) -> TokenTable:
+        return TokenTable(self._token_rows)
+
+    def _token_rows(self, tokens: list[str]) -> Floats:
+        """The summed weights of each token's own features, and its hash."""
+        weights = features.token_cells(tokens).times(self.hashed, len(tokens))
+        return np.column_stack([weights, word_hashes([token.lower() for token in tokens])])

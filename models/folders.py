@@ -1,0 +1,82 @@
+"""A model on disk: a folder of JSON and NumPy arrays. Loading one runs no code."""
+
+import shutil
+import tempfile
+import zlib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Final
+from zipfile import BadZipFile
+
+import msgspec
+
+from stimmung.models.fast.model import FastModel
+from stimmung.schemas.errors import StimmungError, excerpt
+
+FORMAT: Final = 1
+SHIPPED_LANGUAGES: Final = ("de", "en")
+_MANIFEST = "model.json"
+
+
+class Manifest(msgspec.Struct):
+    format: int
+    method: str
+    lang: str
+
+
+class Models:
+    """One model for each language: the user's, or else the shipped one, loaded on first use."""
+
+    def __init__(self, folders: Iterable[str | Path] = ()) -> None:
+        self._loaded: dict[str, FastModel] = {}
+        for folder in folders:
+            model = load(Path(folder))
+            if (lang := model.language.code) in self._loaded:
+                raise StimmungError(f"{folder}: a second model for {lang!r}; give one per language")
+            self._loaded[lang] = model
+        self.languages = tuple(dict.fromkeys([*SHIPPED_LANGUAGES, *self._loaded]))
+
+    def __getitem__(self, lang: str) -> FastModel:
+        if lang not in self._loaded:
+            self._loaded[lang] = load(shipped(lang))
+        return self._loaded[lang]
+
+
+def shipped(lang: str) -> Path:
+    if lang not in SHIPPED_LANGUAGES:
+        raise StimmungError(f"there is no normalizer for {excerpt(lang)}, only for de and en")
+    return Path(__file__).parent / "shipped" / lang
+
+
+def load(folder: Path) -> FastModel:
+    try:
+        manifest = msgspec.json.decode((folder / _MANIFEST).read_bytes(), type=Manifest)
+        if manifest.format > FORMAT or manifest.method != FastModel.method:
+            raise StimmungError(
+                f"{folder}: a {excerpt(manifest.method)} model in format {manifest.format} "
+                "needs a newer Stimmung"
+            )
+        return FastModel.load(folder)
+    except OSError as error:
+        cause = f"{Path(error.filename or '').name}: {error.strerror}"
+        raise StimmungError(f"{folder} is not a model folder ({cause})") from None
+    except (ValueError, KeyError, EOFError, BadZipFile, zlib.error, msgspec.DecodeError) as error:
+        raise StimmungError(f"{folder}: the model is damaged ({error})") from None
+
+
+def check_destination(folder: Path) -> None:
+    """A model may replace a model, but must not land among other files."""
+    if folder.is_file() or (any(folder.glob("*")) and not (folder / _MANIFEST).exists()):
+        raise StimmungError(f"{folder} exists and is not a model; choose a new or empty folder")
+
+
+def save(model: FastModel, folder: Path) -> None:
+    check_destination(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    # Written aside first, so that a full disk leaves the former model whole.
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        model.save(Path(scratch))
+        manifest = Manifest(FORMAT, model.method, model.language.code)
+        (Path(scratch) / _MANIFEST).write_bytes(msgspec.json.encode(manifest) + b"\n")
+        for file in list(Path(scratch).iterdir()):
+            shutil.move(file, folder / file.name)

@@ -1,0 +1,63 @@
+"""Hashes words and their parts into a fixed number of buckets, so that no model grows.
+
+Saved weights are indexed by these hashes: changing one is a change of the model format.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+from zlib import crc32
+
+import numpy as np
+
+from stimmung.models.arrays import Floats, Hashes, Ints
+
+_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+
+
+class Cells(NamedTuple):
+    """The cells of a sparse matrix that has a row for each word and a column for each bucket."""
+
+    rows: Ints
+    buckets: Ints
+    values: Floats
+
+    def times(self, weights: Floats, row_count: int) -> Floats:
+        weighted = weights[self.buckets] * self.values[:, None]
+        return np.column_stack([np.bincount(self.rows, column, row_count) for column in weighted.T])
+
+
+def join_cells(parts: Sequence[Cells]) -> Cells:
+    return Cells(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def word_hashes(words: Sequence[str]) -> Hashes:
+    return np.array([crc32(word.encode()) for word in words], dtype=np.uint64)
+
+
+def extend(hashes: Hashes, following: Hashes) -> Hashes:
+    """The hash of each item together with the one that follows it."""
+    return (hashes ^ (hashes >> np.uint64(29))) * _MULTIPLIER + following
+
+
+def to_buckets(hashes: Hashes, bits: int) -> Ints:
+    return ((hashes * _MULTIPLIER) >> np.uint64(64 - bits)).astype(np.int64)
+
+
+def word_cells(words: Sequence[str], bits: int) -> Cells:
+    return Cells(np.arange(len(words)), to_buckets(word_hashes(words), bits), np.ones(len(words)))
+
+
+def ngram_cells(words: Sequence[str], sizes: range, bits: int) -> Cells:
+    """The character n-grams of all words at once, each word padded with a space on both sides."""
+    padded = "".join([f" {word} " for word in words])
+    characters = np.frombuffer(padded.encode("utf-32-le"), dtype="<u4").astype(np.uint64)
+    owners = np.repeat(np.arange(len(words)), [len(word) + 2 for word in words])
+    hashes, parts = characters, []
+    for size in range(2, sizes.stop):
+        hashes = extend(hashes[:-1], characters[size - 1 :])
+        if size in sizes:
+            starts = owners[: len(hashes)]
+            inside = starts == owners[size - 1 :]
+            buckets = to_buckets(hashes[inside], bits)
+            parts.append(Cells(starts[inside], buckets, np.ones(len(buckets))))
+    return join_cells(parts)

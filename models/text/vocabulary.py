@@ -1,0 +1,76 @@
+"""The words of a language, and the repairs that knowing them allows.
+
+A repair is made only where it leads to a known word, so "Buenos" never becomes "Bünos".
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from itertools import islice, product
+
+from msgspec import Struct
+
+_ELONGATION = re.compile(r"(([^\W\d])\2{2,})", re.IGNORECASE)
+_SPELLED_UMLAUT = re.compile("([aou]e)", re.IGNORECASE)
+_UMLAUTS = {"a": "ä", "o": "ö", "u": "ü", "A": "Ä", "O": "Ö", "U": "Ü"}
+_MAX_CANDIDATES = 32
+_LONGEST_WORD = 24
+
+# Rarity is -log2 of a word's share of running text, rounded.
+_UNKNOWN = 99
+_SHORT_PART_RARITY = {1: 7, 2: 10, 3: 15}
+
+
+class Vocabulary(Struct):
+    """`rarity` and `slang` are keyed by lower-case words, with ss for ß."""
+
+    rarity: dict[str, int]
+    slang: dict[str, str]
+    has_umlauts: bool
+
+    def repair(self, word: str) -> str:
+        """Undo elongations ("gaaanz") and spelled-out umlauts ("schoen")."""
+        spellings = [word]
+        if _ELONGATION.search(word):
+            # "Schifffahrt" and "www" have three of a letter by right, if they are known.
+            parts = _ELONGATION.split(word)
+            del parts[2::3]
+            spellings = [*_variants(parts, {run: (run[:2], run[0]) for run in parts[1::2]}), word]
+        if self.has_umlauts:
+            spellings = [variant for spelling in spellings for variant in _with_umlauts(spelling)]
+        return min(spellings, key=self._rarity)
+
+    def split(self, compound: str) -> list[str]:
+        """The likeliest known words that a hashtag is made of, or else the hashtag itself."""
+        lower = compound.lower()
+        if lower in self.rarity or len(lower) != len(compound):
+            return [compound]
+        best: dict[int, tuple[int, list[str]]] = {0: (0, [])}
+        for end in range(1, len(lower) + 1):
+            options = [
+                (best[start][0] + rarity, [*best[start][1], compound[start:end]])
+                for start in range(max(0, end - _LONGEST_WORD), end)
+                if start in best
+                and (rarity := self.rarity.get(lower[start:end], _UNKNOWN))
+                # Any name can be spelled from rare scraps of two or three letters.
+                <= _SHORT_PART_RARITY.get(end - start, _UNKNOWN - 1)
+            ]
+            if options:
+                best[end] = min(options)
+        return best[len(lower)][1] if len(lower) in best else [compound]
+
+    def _rarity(self, word: str) -> int:
+        lower = word.lower()
+        return self.rarity.get(lower, _UNKNOWN - (lower in self.slang))
+
+
+def _with_umlauts(word: str) -> list[str]:
+    parts = _SPELLED_UMLAUT.split(word)
+    if len(parts) == 1:
+        return parts
+    return _variants(parts, {pair: (pair, _UMLAUTS.get(pair[0], pair)) for pair in parts[1::2]})
+
+
+def _variants(parts: Sequence[str], choices: Mapping[str, tuple[str, str]]) -> list[str]:
+    """Every spelling that takes one choice for each odd part."""
+    slots = [choices[part] if index % 2 else (part,) for index, part in enumerate(parts)]
+    return ["".join(chosen) for chosen in islice(product(*slots), _MAX_CANDIDATES)]

@@ -1,0 +1,73 @@
+"""Rebuilds the shipped models: `make models CORPORA=folder`.
+
+Reads only the training and development splits of the corpora whose licences allow shipping.
+"""
+
+import argparse
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from frames import framed_words
+from languages import build_language
+
+from stimmung.models import folders
+from stimmung.models.fast.estimator import FastClassifier
+from stimmung.models.metrics import Scores
+from stimmung.schemas.decoding import Example, to_example, to_post
+from stimmung.schemas.errors import StimmungError
+from stimmung.schemas.messages import Label, Post
+from stimmung.schemas.readers import Reject, read
+
+
+@dataclass(frozen=True)
+class Recipe:
+    corpora: tuple[str, ...]
+    unlabelled: tuple[str, ...]
+    # What a synthetic post counts for beside a real one.
+    frame_weight: float
+
+
+RECIPES = {
+    "de": Recipe(("potts", "sb10k"), ("unlabelled/de-2018.jsonl",), frame_weight=0.3),
+    "en": Recipe(("tweeteval",), (), frame_weight=1.0),
+}
+
+
+def split(root: Path, recipe: Recipe, name: str) -> list[tuple[str, Label]]:
+    examples = []
+    for corpus in recipe.corpora:
+        for record in read(root / corpus / f"{name}.jsonl", to_example):
+            if isinstance(record, Reject):
+                raise StimmungError(str(record))
+            if isinstance(record, Example):
+                examples.append((record.post.text, record.label))
+    return examples
+
+
+def build(lang: str, root: Path) -> None:
+    def report(c: float, result: Scores) -> None:
+        print(f"{lang}: C={c}, development macro-F1 {result.macro_f1:.3f}", file=sys.stderr)
+
+    recipe = RECIPES[lang]
+    train = split(root, recipe, "train")
+    posts = [post for name in recipe.unlabelled for post in read(root / name, to_post)]
+    unlabelled = [post.text for post in posts if isinstance(post, Post)]
+    language = build_language(lang, [text for text, _ in train] + unlabelled)
+    frames = framed_words(language)
+    texts, labels = zip(*train, *frames, strict=True)
+    weights = [1.0] * len(train) + [recipe.frame_weight] * len(frames)
+    dev = split(root, recipe, "dev")
+    FastClassifier(language).tune(texts, labels, dev, weights, report).save(folders.shipped(lang))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpora", type=Path, help="holds potts/, sb10k/, tweeteval/, unlabelled/")
+    parser.add_argument("--lang", choices=RECIPES, action="append")
+    arguments = parser.parse_args()
+    try:
+        for code in arguments.lang or RECIPES:
+            build(code, arguments.corpora)
+    except StimmungError as error:
+        sys.exit(str(error))
