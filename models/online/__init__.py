@@ -1,0 +1,1 @@
+"""Learning from feedback: a river softmax on top of a base model that never changes."""

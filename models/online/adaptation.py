@@ -1,0 +1,76 @@
+"""What feedback has taught, as served. It needs only NumPy; river does the learning."""
+
+from collections.abc import Sequence
+from typing import Final, Self
+
+import numpy as np
+
+from stimmung.models.arrays import Floats, pack, unpack
+from stimmung.models.evidence import Evidence
+from stimmung.models.hashing import Cells, join_cells, ngram_cells, word_cells
+from stimmung.models.tokens import TokenTable
+from stimmung.schemas.errors import StimmungError
+from stimmung.schemas.messages import LABELS
+
+FORMAT: Final = 1
+BITS: Final = 17
+
+# The features: hashed tokens and 4-grams, then the base model's logits, then a bias.
+BASE: Final = slice(1 << BITS, (1 << BITS) + len(LABELS))
+BIAS: Final = BASE.stop
+FEATURES: Final = BIAS + 1
+
+_TOKEN_SIZE = 0.5
+# A longer post is scaled down, so that one label for it teaches no more than any other.
+_ORDINARY_TOKENS = 20
+
+
+def token_cells(tokens: Sequence[str]) -> Cells:
+    words = [token.lower() for token in tokens]
+    return join_cells([word_cells(words, BITS), ngram_cells(words, range(4, 5), BITS)])
+
+
+def token_scale(base: Evidence) -> Floats:
+    lengths = base.batch.lengths[base.batch.owners]
+    return _TOKEN_SIZE * np.minimum(1, _ORDINARY_TOKENS / lengths) ** 0.5
+
+
+def centred(logits: Floats) -> Floats:
+    """The same probabilities from the smallest numbers, which a learning step disturbs least."""
+    return logits - logits.mean(axis=1, keepdims=True)
+
+
+def sparse_snapshot(matrix: Floats) -> bytes:
+    """Only the rows that learning has touched."""
+    rows = np.flatnonzero(matrix.any(axis=1)).astype(np.int32)
+    return pack(format=FORMAT, rows=rows, values=matrix[rows])
+
+
+def from_sparse_snapshot(data: bytes) -> Floats:
+    arrays = unpack(data)
+    if arrays["format"] > FORMAT:
+        raise StimmungError(f"a snapshot in format {arrays['format']} needs a newer Stimmung")
+    matrix = np.zeros((FEATURES, arrays["values"].shape[1]), dtype=np.float32)
+    matrix[arrays["rows"]] = arrays["values"]
+    return matrix
+
+
+class Adaptation:
+    """`weights` has a row for each feature and a column for each of `LABELS`."""
+
+    def __init__(self, weights: Floats) -> None:
+        self._weights = weights
+        self._table = TokenTable(lambda tokens: token_cells(tokens).times(weights, len(tokens)))
+
+    def apply(self, base: Evidence) -> Evidence:
+        mixing = self._weights[BASE]
+        learned = self._table.rows(base.batch.tokens) * token_scale(base)[:, None]
+        logits = centred(base.logits) @ mixing + base.batch.totals(learned) + self._weights[BIAS]
+        return Evidence(base.batch, logits, centred(base.by_token) @ mixing + learned)
+
+    def to_bytes(self) -> bytes:
+        return sparse_snapshot(self._weights)
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        return cls(from_sparse_snapshot(data))

@@ -1,0 +1,95 @@
+"""The model that learns. It is served only as an `Adaptation` that has been published."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+
+from stimmung.models.arrays import Floats
+from stimmung.models.evidence import Evidence
+from stimmung.models.online.adaptation import (
+    BASE,
+    BIAS,
+    FEATURES,
+    Adaptation,
+    centred,
+    from_sparse_snapshot,
+    sparse_snapshot,
+    token_cells,
+    token_scale,
+)
+from stimmung.schemas.messages import LABELS, Label
+
+Features = dict[Any, float]
+
+_LEARNING_RATE = 0.05
+# From zero, AdaGrad's first step for a word is full-sized even where the label was already right.
+_INITIAL_SQUARES = 1.0
+# Most of a feed is neutral; unweighted, the learner soon calls nothing positive.
+_IMPORTANCE = {"negative": 1.5, "neutral": 1.0, "positive": 2.0}
+
+
+class Challenger:
+    """A river softmax regression that starts out equal to the base model.
+
+    Its weights and AdaGrad's sums rest in one array, of which river is lent the rows that a batch
+    touches. So a snapshot costs a copy, however much has been learned.
+    """
+
+    def __init__(self, state: Floats | None = None) -> None:
+        if state is None:
+            state = np.zeros((FEATURES, 2 * len(LABELS)), dtype=np.float32)
+            state[BASE, : len(LABELS)] = np.eye(len(LABELS))
+        self._state = state
+        self._weights, self._squares = np.hsplit(state, 2)
+
+    def learn(self, base: Evidence, labels: Sequence[Label]) -> None:
+        """`base` is the base model's verdict on the posts that `labels` belong to."""
+        from river import linear_model, optim  # Two seconds, which only a learner should pay.
+
+        posts = _features(base)
+        rows = list(set[int]().union(*posts))
+        softmax = linear_model.SoftmaxRegression(optim.AdaGrad(_LEARNING_RATE))
+        optimizers = [softmax.optimizers[label] for label in LABELS]
+        for column, (label, optimizer) in enumerate(zip(LABELS, optimizers, strict=True)):
+            weights = self._weights[rows, column]
+            squares = np.maximum(self._squares[rows, column], _INITIAL_SQUARES)
+            softmax.weights[label].update(zip(rows, weights.tolist(), strict=True))
+            optimizer.g2.update(zip(rows, squares.tolist(), strict=True))
+
+        for features, label in zip(posts, labels, strict=True):
+            softmax.loss = optim.losses.CrossEntropy(dict.fromkeys(LABELS, _IMPORTANCE[label]))
+            softmax.learn_one(features, label)
+
+        for column, (label, optimizer) in enumerate(zip(LABELS, optimizers, strict=True)):
+            self._weights[rows, column] = [softmax.weights[label][row] for row in rows]
+            self._squares[rows, column] = [optimizer.g2[row] for row in rows]
+
+    def adaptation(self) -> Adaptation:
+        return Adaptation(self._weights.copy())
+
+    def to_bytes(self) -> bytes:
+        return sparse_snapshot(self._state)
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        return cls(from_sparse_snapshot(data))
+
+
+def _features(base: Evidence) -> list[Features]:
+    cells = token_cells(base.batch.tokens)
+    keys, places = np.unique(
+        base.batch.owners[cells.rows] * FEATURES + cells.buckets, return_inverse=True
+    )
+    values = np.bincount(places, cells.values * token_scale(base)[cells.rows]).tolist()
+    buckets = (keys % FEATURES).tolist()
+    bounds = np.searchsorted(keys // FEATURES, np.arange(len(base.logits) + 1)).tolist()
+    return [
+        dict(zip(buckets[start:stop], values[start:stop], strict=True))
+        | dict(enumerate(logits, BASE.start))
+        | {BIAS: 1.0}
+        for (start, stop), logits in zip(
+            pairwise(bounds), centred(base.logits).tolist(), strict=True
+        )
+    ]
