@@ -36,6 +36,9 @@ class Models:
             self._loaded[lang] = model
         self.languages = tuple(dict.fromkeys([*SHIPPED_LANGUAGES, *self._loaded]))
 
+    def __contains__(self, lang: object) -> bool:
+        return lang in self.languages
+
     def __getitem__(self, lang: str) -> FastModel:
         if lang not in self._loaded:
             self._loaded[lang] = load(shipped(lang))

@@ -76,6 +76,14 @@ def to_example(fields: Fields, place: str) -> Example | Skip:
     return Example(post, parse_label(fields["label"]))
 
 
+def to_post_or_example(fields: Fields, place: str) -> Post | Deletion | Example:
+    """For a feed in which only some posts bring a gold label."""
+    post, label = to_post(fields, place), fields.get("label")
+    if isinstance(post, Deletion) or label is None or is_mixed(label):
+        return post
+    return Example(post, parse_label(label))
+
+
 def to_feedback(fields: Fields, place: str) -> Feedback | Skip:
     if is_mixed(fields.get("label")):
         return Skip("mixed")
