@@ -11,7 +11,7 @@ _MAX_KEY_CHARS = 80
 class Memo(dict[str, T]):
     """`memo[word]` is `compute(word)`. A hit costs one dict lookup, a third of `lru_cache`'s."""
 
-    def __init__(self, compute: Callable[[str], T], size: int = 100_000) -> None:
+    def __init__(self, compute: Callable[[str], T], size: int = 150_000) -> None:
         self._compute = compute
         self._size = size
 

@@ -41,13 +41,13 @@ _EMPTY = LabelledPost(
 def _row(post: LabelledPost | Deletion) -> dict[str, Any]:
     if isinstance(post, Deletion):
         return {"id": post.id, "reason": "deleted"}
-    row = {
+    row: dict[str, Any] = {
         "id": post.id,
         "text": post.text,
         "label": post.label,
         **({"gold": gold} if (gold := getattr(post, "gold", None)) else {}),
         "reason": post.reason,
-        **{label: (post.probabilities or {}).get(label) for label in LABELS},
+        **{str(label): (post.probabilities or {}).get(label) for label in LABELS},
         "lexicon_score": post.lexicon_score,
         "terms": ", ".join(f"{term.term} ({term.weight:+.2f})" for term in post.terms),
         "lang": post.lang,

@@ -20,7 +20,9 @@ from stimmung.schemas.errors import StimmungError
 from stimmung.schemas.messages import LABELS, Label
 from stimmung.schemas.spellings import parse_label
 
-C_GRID = (0.5, 1.0, 2.0, 4.0)
+C_GRID = (0.5, 1.0, 2.0, 4.0, 8.0)
+# A smaller C does better on new topics, so a larger one has to win by more than this.
+_NOISE = 0.005
 
 
 class FastClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -59,7 +61,7 @@ class FastClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         sample_weight: Sequence[float] | None = None,
         report: Callable[[float, Scores], None] = lambda c, result: None,
     ) -> Self:
-        """Fit with each of `C_GRID`, and keep the model with the best macro-F1 on `dev`."""
+        """Fit with each of `C_GRID`, and choose among them by macro-F1 on `dev`."""
         labels = _all_three(y)
         training_set = self._training_set(texts)
         dev_texts, gold = zip(*dev, strict=True)
@@ -69,8 +71,9 @@ class FastClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             result = scores(zip(gold, self._evidence(dev_texts).labels(), strict=True))
             report(c, result)
             trials.append((result.macro_f1, c, self.model_))
-        _, self.C, best = max(trials, key=lambda trial: trial[0])
-        return self._use(best)
+        good_enough = max(f1 for f1, _, _ in trials) - _NOISE
+        _, self.C, model = next(trial for trial in trials if trial[0] >= good_enough)
+        return self._use(model)
 
     def predict(self, texts: Iterable[str]) -> NDArray[np.str_]:
         return np.array(self._evidence(texts).labels())

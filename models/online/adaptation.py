@@ -37,7 +37,8 @@ def token_scale(base: Evidence) -> Floats:
 
 def centred(logits: Floats) -> Floats:
     """The same probabilities from the smallest numbers, which a learning step disturbs least."""
-    return logits - logits.mean(axis=1, keepdims=True)
+    means: Floats = logits.mean(axis=1, keepdims=True)
+    return logits - means
 
 
 def sparse_snapshot(matrix: Floats) -> bytes:

@@ -1,6 +1,7 @@
 """Scores the polar words of a post, with negation, intensifiers and contrast."""
 
 from collections.abc import Sequence
+from itertools import compress, count
 from math import sqrt
 from typing import NamedTuple
 
@@ -62,6 +63,9 @@ class LexiconScorer:
         self.lexicon = lexicon
         self._verbs = frozenset(lexicon.verbs)
         self._compound_heads = frozenset(lexicon.compound_heads)
+        self._function_words = frozenset(
+            (*lexicon.negators, *lexicon.intensifiers, *lexicon.contrasts, *lexicon.conjunctions)
+        )
         self._roles = Memo(self._role)
 
     def hits(self, tokens: Sequence[str]) -> list[Hit]:
@@ -70,9 +74,9 @@ class LexiconScorer:
         sentence_start = clause_start = 0  # Both count hits.
         negator: int | None = None
         emphasis = 1.0
-        for position, role in enumerate(roles):
-            if role is None:
-                continue
+        for position in compress(count(), roles):
+            role = roles[position]
+            assert role is not None
             if role.is_symbol:
                 hits.append(Hit(position, role.polarity))
             elif role.negates:
@@ -113,6 +117,9 @@ class LexiconScorer:
 
     def _role(self, token: str) -> _Role | None:
         lexicon, word = self.lexicon, token.lower()
+        plain = word.isalpha() and word[0] != "x" and word not in self._function_words
+        if plain and not self._word_polarity(word):
+            return None
         symbol = emoticon_polarity(token) or self._emoji_polarity(token)
         contrasts = word in lexicon.contrasts
         role = _Role(

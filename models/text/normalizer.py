@@ -21,6 +21,9 @@ HASHTAG: Final = "#"
 _MAX_WORD_CHARS = 64
 _APOSTROPHE = re.compile(r"\s*['’‘´`]\s*")
 _HASHTAG_PART = re.compile(r"[A-ZÄÖÜ]+(?![^\W\d_A-ZÄÖÜ])|[^\W\d_][^\W\d_A-ZÄÖÜ]*|\d+")
+# Most words need no repair, and these two tell so quickly.
+_PLAIN_WORD = re.compile(f"[A-Za-zÄÖÜäöü]{{1,{_MAX_WORD_CHARS}}}")
+_SUSPECT = re.compile(r"(.)\1\1|[aou]e|^x+d|^a?h+a+h")
 _LAUGHTER = re.compile(r"a?(?:h+a+){3,}h*", re.IGNORECASE)
 
 
@@ -41,6 +44,8 @@ class Normalizer:
         return (tokens[start:] or [USER]) if start else tokens
 
     def _read_piece(self, piece: str) -> tuple[str, ...]:
+        if _PLAIN_WORD.fullmatch(piece) and not _SUSPECT.search(piece.lower()):
+            return tuple(self._spelled_out(piece))
         first = piece[0]
         if first == "@" and len(piece) > 1:
             return (USER,)

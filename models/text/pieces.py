@@ -32,8 +32,8 @@ _SYMBOL = rf"""
 
 LINK = re.compile(_LINK, re.VERBOSE)
 _PIECE = re.compile(
-    rf"""{_LINK} (?:\s*+{_LINK})* | {_LETTER_FACE} | {_WORD} | {_SYMBOL} (?:\s*+{_SYMBOL})*+
-    | {_MENTION} (?:\s*+{_MENTION})* | \#\s*+\w+ | {_NUMBER} | \S""",
+    rf"""( {_LINK} (?:\s*+{_LINK})* | {_LETTER_FACE} | {_WORD} | {_SYMBOL} (?:\s*+{_SYMBOL})*+
+    | {_MENTION} (?:\s*+{_MENTION})* | \#\s*+\w+ | {_NUMBER} | \S ) \s*+""",
     re.VERBOSE,
 )
 

@@ -12,8 +12,8 @@ from stimmung.models.text.language import Language
 from stimmung.schemas.messages import Label
 
 FRAMES = {
-    "de": "{}|{}!|#{}|Das ist {}|Das war {}.|Heute {}|Ich finde das {}|Was für ein {}|{} hier",
-    "en": "{}|{}!|#{}|This is {}|That was {}.|Today {}|I find it {}|What a {}|{} here",
+    "de": "{}|{}!|#{}|Das ist {}|Das war {}.|Heute {}|Ich finde das {}|Was für ein {}|so {}",
+    "en": "{}|{}!|#{}|This is {}|That was {}.|Today {}|I find it {}|What a {}|so {}",
 }
 NEGATED_FRAMES = {
     "de": "nicht {}|Das ist nicht {}|Das war gar nicht {}.|kein {}|nie {}",

@@ -65,16 +65,19 @@ def word_rarities(texts: Sequence[str], dictionary: set[str]) -> dict[str, int]:
                 counts[plain(piece)] += 1
             elif piece[0] == "@":
                 names.update(re.findall(r"\w+", plain(piece)))
+
+    def is_kept(word: str, count: int) -> bool:
+        if re.match("htt|ww", word):
+            return False
+        if word in dictionary:
+            return count > 2 or word not in names
+        return count > 2 and word not in names and not re.search(r"(.)\1\1", word)
+
     total = counts.total()
-    rarity = {
+    return {
         word: min(RAREST, round(-log2(count / total)))
         for word, count in counts.items()
-        if word in dictionary or count > 2
-    }
-    return {
-        word: value
-        for word, value in rarity.items()
-        if word in dictionary or not (word in names or re.search(r"(.)\1\1|^htt|^ww", word))
+        if is_kept(word, count)
     }
 
 

@@ -57,7 +57,7 @@ def read(
         with io.FileIO(sys.stdin.fileno() if piped else source, closefd=not piped) as file:
             # A pipe brings other posts each time, so its lines must not share ids with the last.
             origin = Path(source).resolve() if not piped and file.seekable() else uuid4()
-            stream = io.BufferedReader(file, _HEAD_BYTES)
+            stream: io.BufferedReader = io.BufferedReader(file, _HEAD_BYTES)
             for number, fields in _rows(stream, Path(source).suffix.lower(), options):
                 try:
                     if isinstance(fields, InvalidRecordError):
