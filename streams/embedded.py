@@ -1,0 +1,45 @@
+"""The embedded runner: the stages as function calls, with no servers."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from stimmung.models.folders import Models
+from stimmung.schemas.messages import Deletion, Feedback, LabelledPost, Post
+from stimmung.streams import stages
+from stimmung.streams.learner import DEFAULT_WINDOW, Fate, Learner, Quality, read_quality
+from stimmung.streams.stores.base import Store
+from stimmung.streams.versions import ServedModels
+
+
+def label(
+    messages: Iterable[Post | Deletion], served: ServedModels
+) -> list[LabelledPost | Deletion]:
+    """Run the three stages with the newest model versions. Nothing is written."""
+    models = served.models
+    drafts = stages.score(stages.normalize(messages, models), models)
+    present = {draft.post.lang for draft in drafts if draft.post}
+    served.refresh([lang for lang in models.languages if lang in present])
+    return stages.classify(drafts, served)
+
+
+class Pipeline:
+    """The stages and the learner on one store."""
+
+    def __init__(self, models: Models, store: Store, window: int = DEFAULT_WINDOW) -> None:
+        self.served = ServedModels(models, store)
+        self._store = store
+        self._learner = Learner(models, store, window)
+        self._learner.catch_up()
+
+    def process(self, messages: Sequence[Post | Deletion]) -> list[LabelledPost | Deletion]:
+        """Label posts, and remember them for the feedback that may follow."""
+        outputs = label(messages, self.served)
+        if outputs:
+            self._learner.update(outputs)
+        return outputs
+
+    def learn(self, feedback: Sequence[Feedback]) -> Counter[Fate]:
+        return self._learner.update(feedback=feedback) if feedback else Counter()
+
+    def quality(self) -> Quality | None:
+        return read_quality(self._store)

@@ -1,0 +1,93 @@
+"""Learns from gold labels, and saves everything that a batch changed in one transaction."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from datetime import UTC, datetime
+
+from msgspec.structs import replace
+
+from stimmung.models.folders import Models
+from stimmung.models.online.challenger import Challenger
+from stimmung.schemas.messages import Deletion, Feedback, LabelledPost
+from stimmung.streams.learner.ledger import GOLD, Fate, Gold, Ledger, changes_key
+from stimmung.streams.learner.quality import DEFAULT_WINDOW, Window
+from stimmung.streams.stores.base import STATE, Store, Transaction, read_value
+from stimmung.streams.versions import STATE_FORMAT, check_format, publish
+
+_LESSONS_AT_ONCE = 1_000
+
+
+class Learner:
+    """It keeps nothing between batches: a restart, or another process, goes on from the store."""
+
+    def __init__(
+        self,
+        models: Models,
+        store: Store,
+        window: int = DEFAULT_WINDOW,
+        clock: Callable[[], datetime] = lambda: datetime.now(UTC),
+    ) -> None:
+        check_format(store)
+        self._models = models
+        self._store = store
+        self._window_size = window
+        self._clock = clock
+
+    def update(
+        self,
+        outputs: Sequence[LabelledPost | Deletion] = (),
+        feedback: Sequence[Feedback] = (),
+        offsets: Mapping[str, int] | None = None,
+    ) -> Counter[Fate]:
+        """Remember what was served and learn from feedback. `offsets` are saved with the rest."""
+        now = self._clock()
+        feedback = [item if item.at else replace(item, at=now) for item in feedback]
+        with self._store.transaction() as transaction:
+            window = Window(transaction, self._window_size)
+            ledger = Ledger(transaction, self._models, window)
+            ledger.record(outputs, feedback)
+            window.save()
+            for lang, lessons in ledger.lessons.items():
+                self._teach(transaction, lang, lessons)
+            if offsets:
+                transaction.put(STATE, "offsets", offsets)
+            transaction.put(STATE, "format", STATE_FORMAT)
+        return ledger.fates
+
+    def catch_up(self) -> None:
+        """Teach the kept gold labels to a base model that has not seen them all."""
+        for lang in self._models.languages:
+            changes = read_value(self._store, changes_key(lang), int)
+            if changes and changes != read_value(self._store, self._keys(lang)[1], int):
+                with self._store.transaction() as transaction:
+                    self._teach(transaction, lang, [])
+
+    def offsets(self) -> dict[str, int]:
+        return read_value(self._store, "offsets", dict[str, int]) or {}
+
+    def _teach(self, transaction: Transaction, lang: str, lessons: list[Gold]) -> None:
+        base = self._models[lang]
+        snapshot_key, seen_key = self._keys(lang)
+        changes = transaction.get(STATE, changes_key(lang), int)
+        seen = transaction.get(STATE, seen_key, int) or 0
+        snapshot = transaction.get_bytes(STATE, snapshot_key)
+        if snapshot and seen + len(lessons) == changes:
+            challenger = Challenger.from_bytes(snapshot)
+        else:
+            # Gradient steps cannot be undone, so a label is taken back by learning all the others.
+            challenger = Challenger()
+            kept = [gold for gold in transaction.values(GOLD, Gold) if gold.lang == lang]
+            lessons = sorted(kept, key=lambda gold: gold.number)
+
+        examples = [(gold.text, gold.label) for gold in lessons if gold.text and gold.label]
+        for start in range(0, len(examples), _LESSONS_AT_ONCE):
+            texts, labels = zip(*examples[start : start + _LESSONS_AT_ONCE], strict=True)
+            challenger.learn(base.predict([base.language.analyze(text) for text in texts]), labels)
+        transaction.put_bytes(STATE, snapshot_key, challenger.to_bytes())
+        transaction.put(STATE, seen_key, changes)
+        publish(transaction, base, challenger.adaptation(), self._clock())
+
+    def _keys(self, lang: str) -> tuple[str, str]:
+        """Of a challenger's snapshot, and of the number of gold changes that it has seen."""
+        snapshot = f"challenger:{lang}:{self._models[lang].name}"
+        return snapshot, f"{snapshot}:seen"

@@ -1,0 +1,183 @@
+"""Pairs feedback with posts, in whichever order and however often the two arrive."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from datetime import datetime
+from enum import StrEnum
+from typing import Final
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from stimmung.models.folders import Models
+from stimmung.models.text.pieces import is_blank
+from stimmung.schemas.messages import Deletion, Feedback, Label, LabelledPost, ModelVersion, Origin
+from stimmung.streams.learner.quality import Verdict, Window
+from stimmung.streams.stages import language_of
+from stimmung.streams.stores.base import STATE, Table, Transaction
+from stimmung.streams.versions import next_version
+
+_WEEK = 7 * 24 * 3600
+POSTS: Final = Table("posts", 500_000, _WEEK)
+WAITING: Final = Table("waiting", 100_000, _WEEK)
+GOLD: Final = Table("gold", 100_000)
+
+
+class Fate(StrEnum):
+    """What became of a piece of feedback."""
+
+    LEARNED = "learned"
+    TAKEN_BACK = "taken back"
+    WAITING = "waiting for their posts"
+    KNOWN = "already known or outdated"
+    UNUSABLE = "without a usable post (deleted, empty or in another language)"
+
+
+class Remembered(Struct, omit_defaults=True):
+    """A post and the first label that it was served with; without a text, its tombstone."""
+
+    text: str | None = None
+    revision: int = 0
+    lang: str | None = None
+    label: Label | None = None
+    model: ModelVersion | None = None
+
+
+class Gold(Struct, omit_defaults=True):
+    """The latest word on a post's label. One that was taken back keeps only its time."""
+
+    at: datetime
+    label: Label | None = None
+    origin: Origin = "sample"
+    text: str | None = None
+    lang: str = ""
+    # Its place among its language's changes, which is the order of learning.
+    number: int = 0
+    learned_in: ModelVersion | None = None
+
+
+def changes_key(lang: str) -> str:
+    """Counts the changes to a language's gold labels, so a challenger can tell if it is behind."""
+    return f"gold-changes:{lang}"
+
+
+class Ledger:
+    """One transaction's bookkeeping. It ends with the `lessons` to learn, by language."""
+
+    def __init__(self, transaction: Transaction, models: Models, window: Window) -> None:
+        self.lessons: dict[str, list[Gold]] = defaultdict(list)
+        self.fates: Counter[Fate] = Counter()
+        self._transaction = transaction
+        self._models = models
+        self._window = window
+
+    def record(
+        self, outputs: Sequence[LabelledPost | Deletion], feedback: Sequence[Feedback]
+    ) -> None:
+        """Every piece of feedback must have its `at`."""
+        for table in POSTS, WAITING, GOLD:
+            self._transaction.prefetch(table, [message.id for message in (*outputs, *feedback)])
+        for output in outputs:
+            if isinstance(output, Deletion):
+                self._forget(output.id)
+            else:
+                self._remember(output)
+        for item in feedback:
+            self.fates[self._accept(item)] += 1
+
+    def _forget(self, post_id: str) -> None:
+        self._transaction.put(POSTS, post_id, Remembered())
+        self._transaction.delete(WAITING, post_id)
+        if gold := self._transaction.get(GOLD, post_id, Gold):
+            self._transaction.put(GOLD, post_id, replace(gold, text=None))
+
+    def _remember(self, post: LabelledPost) -> None:
+        known = self._transaction.get(POSTS, post.id, Remembered)
+        if known and (known.text in (None, post.text) or post.revision < known.revision):
+            return
+        remembered = Remembered(post.text, post.revision, post.lang, post.label, post.model)
+        if (gold := self._transaction.get(GOLD, post.id, Gold)) and gold.text == post.text:
+            if _was_taught(post.model, gold):
+                remembered.label = None
+            self._score(post.id, remembered, gold)
+        self._transaction.put(POSTS, post.id, remembered)
+        if early := self._transaction.get(WAITING, post.id, Feedback):
+            self._accept(early)
+
+    def _accept(self, feedback: Feedback) -> Fate:
+        assert feedback.at is not None
+        post = self._transaction.get(POSTS, feedback.id, Remembered)
+        former = self._transaction.get(GOLD, feedback.id, Gold)
+        early = self._transaction.get(WAITING, feedback.id, Feedback)
+        if any(other and other.at and feedback.at < other.at for other in (former, early)):
+            return Fate.KNOWN
+        if early:
+            self._transaction.delete(WAITING, feedback.id)
+        if feedback.label is None:
+            self._replace(feedback.id, former, Gold(feedback.at))
+            return Fate.TAKEN_BACK if early or (former and former.label) else Fate.KNOWN
+        if post and post.text is None:
+            return Fate.UNUSABLE
+
+        text, lang = _text_and_language(feedback, post, former)
+        if text is None:
+            self._transaction.put(WAITING, feedback.id, feedback)
+            return Fate.WAITING
+        lang = lang or language_of(text, self._models)
+        if is_blank(text) or lang not in self._models:
+            return Fate.UNUSABLE
+        if former and (former.label, former.text, former.lang) == (feedback.label, text, lang):
+            if feedback.at > former.at:
+                self._transaction.put(GOLD, feedback.id, replace(former, at=feedback.at))
+            return Fate.KNOWN
+
+        version = next_version(self._transaction, self._models[lang])
+        gold = Gold(feedback.at, feedback.label, feedback.origin, text, lang, learned_in=version)
+        if former and former.text == text:
+            gold.learned_in = former.learned_in
+        self._replace(feedback.id, former, gold)
+        if post:
+            self._score(feedback.id, post, gold)
+        return Fate.LEARNED
+
+    def _replace(self, post_id: str, former: Gold | None, gold: Gold) -> None:
+        if former and former.label:
+            # A change with no lesson leaves the challenger behind, so it relearns without `former`.
+            self._count_change(former.lang)
+            self._window.remove(post_id)
+        if gold.label:
+            gold.number = self._count_change(gold.lang)
+            self.lessons[gold.lang].append(gold)
+        self._transaction.put(GOLD, post_id, gold)
+
+    def _count_change(self, lang: str) -> int:
+        count = (self._transaction.get(STATE, changes_key(lang), int) or 0) + 1
+        self._transaction.put(STATE, changes_key(lang), count)
+        self.lessons.setdefault(lang, [])
+        return count
+
+    def _score(self, post_id: str, post: Remembered, gold: Gold) -> None:
+        if post.label and gold.label and post.text == gold.text:
+            self._window.put(post_id, Verdict(gold.lang, gold.label, post.label, gold.origin))
+
+
+def _was_taught(model: ModelVersion | None, gold: Gold) -> bool:
+    """A label says nothing of a model's quality if the model had already learned the answer."""
+    if model is None or gold.learned_in is None:
+        return False
+    return model.version >= (gold.learned_in.version if model.name == gold.learned_in.name else 1)
+
+
+def _text_and_language(
+    feedback: Feedback, post: Remembered | None, former: Gold | None
+) -> tuple[str | None, str | None]:
+    """Feedback that brings another text than the remembered one is about another post."""
+    given = _squeezed(feedback.text)
+    for known in post, former:
+        if known and known.text is not None and given in ("", _squeezed(known.text)):
+            return known.text, feedback.lang or known.lang
+    return feedback.text or None, feedback.lang
+
+
+def _squeezed(text: str | None) -> str:
+    return "".join((text or "").split())

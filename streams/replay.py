@@ -1,0 +1,66 @@
+"""Sends a labelled corpus through a runner, and scores what comes out."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Final, Protocol
+
+from msgspec.structs import asdict, replace
+
+from stimmung.models.folders import Models
+from stimmung.models.metrics import Outcome
+from stimmung.schemas.decoding import Example
+from stimmung.schemas.messages import Deletion, Feedback, Label, LabelledPost, Post
+from stimmung.streams import embedded
+from stimmung.streams.batching import BATCH_SIZE, batches
+from stimmung.streams.versions import ServedModels
+
+# With learning, this many posts are predicted before their gold labels go back.
+LEARNING_STEP: Final = 20
+
+
+class Runner(Protocol):
+    def process(self, messages: Sequence[Post | Deletion]) -> list[LabelledPost | Deletion]:
+        """Outputs in the order of their inputs."""
+
+    def learn(self, feedback: Sequence[Feedback]) -> object:
+        """Returns once the next post would be labelled with what was learned."""
+
+
+class ReplayedPost(LabelledPost, kw_only=True, omit_defaults=True):
+    gold: Label
+
+
+class Replay:
+    """With learning, `frozen` counts what the base models alone make of the same posts."""
+
+    def __init__(self, runner: Runner, models: Models, *, learn: bool) -> None:
+        self.outcomes: Counter[Outcome] = Counter()
+        self.frozen: Counter[Outcome] = Counter()
+        self._runner = runner
+        self._base = ServedModels(models)
+        self._learn = learn
+
+    def run(self, examples: Iterable[Example]) -> Iterator[list[ReplayedPost]]:
+        for batch in batches(examples, LEARNING_STEP if self._learn else BATCH_SIZE):
+            # A corpus may repeat an id, so posts travel under their positions.
+            posts = [
+                replace(example.post, id=str(position))
+                for position, example in enumerate(batch, self.outcomes.total())
+            ]
+            replayed = _with_gold(batch, self._runner.process(posts))
+            self.outcomes.update((post.gold, post.label) for post in replayed)
+            if self._learn:
+                frozen = _with_gold(batch, embedded.label(posts, self._base))
+                self.frozen.update((post.gold, post.label) for post in frozen)
+                pairs = zip(posts, batch, strict=True)
+                self._runner.learn([Feedback(id=post.id, label=gold.label) for post, gold in pairs])
+            yield replayed
+
+
+def _with_gold(
+    examples: Sequence[Example], outputs: Sequence[LabelledPost | Deletion]
+) -> list[ReplayedPost]:
+    return [
+        replace(ReplayedPost(**asdict(output), gold=example.label), id=example.post.id)
+        for example, output in zip(examples, outputs, strict=True)
+    ]

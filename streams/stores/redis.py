@@ -1,0 +1,142 @@
+"""The cluster's store. Anyone may read it; only the holder of the lease can write."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+from uuid import uuid4
+
+import redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+from stimmung.schemas.errors import StimmungError
+from stimmung.streams.stores.base import STATE, StoreUnavailableError, Table, Transaction
+
+LEASE_SECONDS = 10
+_TIMEOUT_SECONDS = 5
+
+# The fence outlives the lease and changes only with its holder. A transaction watches it, so a
+# holder that was paused past its lease can still write, unless someone else has taken over.
+_TAKE_LEASE = """
+local holder = redis.call('GET', KEYS[1])
+if holder and holder ~= ARGV[1] then return 0 end
+redis.call('SET', KEYS[1], ARGV[1], 'PX', ARGV[2])
+if redis.call('GET', KEYS[2]) == ARGV[1] then return 1 end
+if ARGV[3] == 'renew' then return 0 end
+redis.call('SET', KEYS[2], ARGV[1])
+return 1
+"""
+_GIVE_UP_LEASE = "if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('DEL', KEYS[1]) end"
+
+
+class LeaseLostError(StoreUnavailableError):
+    def __init__(self) -> None:
+        super().__init__("this worker no longer holds the learner's lease")
+
+
+class RedisStore:
+    """A table is a hash with a sorted set of ages; each value of `STATE` is a key of its own."""
+
+    def __init__(self, url: str, prefix: str, clock: Callable[[], float] = time.time) -> None:
+        try:
+            self._redis: Any = redis.Redis.from_url(
+                url, socket_timeout=_TIMEOUT_SECONDS, retry=Retry(NoBackoff(), 1)
+            )
+        except ValueError:
+            # The URL may hold a password, so it is not repeated.
+            raise StimmungError("--redis takes a URL like redis://127.0.0.1:6379") from None
+        self._prefix = prefix
+        self._clock = clock
+        self._token = uuid4().hex.encode()
+        self._lease, self._fence = self._key("lease"), self._key("fence")
+
+    def read(self, table: Table, keys: Sequence[str]) -> list[bytes | None]:
+        with _translated():
+            if table == STATE:
+                return list(self._redis.mget(map(self._key, keys)))
+            return list(self._redis.hmget(self._key(table.name), keys))
+
+    def read_all(self, table: Table) -> Iterator[tuple[str, bytes]]:
+        with _translated():
+            for key, value in self._redis.hscan_iter(self._key(table.name), count=1000):
+                yield key.decode(), value
+
+    @contextmanager
+    def transaction(self) -> Iterator[Transaction]:
+        with _translated(), self._redis.pipeline() as commands:
+            commands.watch(self._fence)
+            if commands.get(self._fence) != self._token:
+                raise LeaseLostError
+            transaction = Transaction(self)
+            yield transaction
+            commands.multi()
+            for table, changes in transaction.changes.items():
+                if table == STATE:
+                    self._write_values(commands, changes)
+                else:
+                    self._write_table(commands, table, changes)
+            commands.execute()
+
+    def take_lease(self, *, renew: bool = False) -> bool:
+        """With `renew`, it fails if anyone else has held the lease in between."""
+        arguments = self._token, round(LEASE_SECONDS * 1000), "renew" if renew else "take"
+        with _translated():
+            return bool(self._redis.eval(_TAKE_LEASE, 2, self._lease, self._fence, *arguments))
+
+    def give_up_lease(self) -> None:
+        with suppress(redis.RedisError):
+            self._redis.eval(_GIVE_UP_LEASE, 1, self._lease, self._token)
+
+    def erase(self) -> None:
+        """Delete every key under the prefix."""
+        with _translated():
+            for key in self._redis.scan_iter(self._key("*"), count=1000):
+                self._redis.delete(key)
+
+    def close(self) -> None:
+        self._redis.close()
+
+    def _key(self, name: str) -> str:
+        return f"{self._prefix}:{name}"
+
+    def _write_values(self, commands: Any, changes: dict[str, bytes | None]) -> None:
+        for key, value in changes.items():
+            if value is None:
+                commands.delete(self._key(key))
+            else:
+                commands.set(self._key(key), value)
+
+    def _write_table(self, commands: Any, table: Table, changes: dict[str, bytes | None]) -> None:
+        entries, ages = self._key(table.name), self._key(f"{table.name}:ages")
+        written = {key: value for key, value in changes.items() if value is not None}
+        dropped = [*(changes.keys() - written.keys()), *self._past_limits(table, ages, changes)]
+        if dropped:
+            commands.hdel(entries, *dropped).zrem(ages, *dropped)
+        if written:
+            commands.hset(entries, mapping=written)
+            commands.zadd(ages, dict.fromkeys(written, self._clock()))
+
+    def _past_limits(self, table: Table, ages: str, changes: dict[str, bytes | None]) -> list[str]:
+        """The oldest of the entries that the changes leave alone."""
+        if not changes:
+            return []
+        oldest_kept = self._clock() - (table.max_seconds or float("inf"))
+        count, scores = self._redis.pipeline(False).zcard(ages).zmscore(ages, [*changes]).execute()
+        count += sum(value is not None for value in changes.values())
+        count -= sum(score is not None for score in scores)
+        excess = max(0, count - (table.max_count or count))
+        expired = self._redis.zrangebyscore(ages, "-inf", f"({oldest_kept}")
+        oldest = self._redis.zrange(ages, 0, excess + len(changes)) if excess else []
+        untouched = [key for raw in oldest if (key := raw.decode()) not in changes]
+        return [*untouched[:excess], *(key.decode() for key in expired)]
+
+
+@contextmanager
+def _translated() -> Iterator[None]:
+    try:
+        yield
+    except redis.WatchError:
+        raise LeaseLostError from None
+    except redis.RedisError as error:
+        raise StoreUnavailableError(f"Redis: {error}") from None

@@ -1,0 +1,96 @@
+"""The embedded store: one SQLite file in the state folder."""
+
+import sqlite3
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from stimmung.streams.stores.base import StoreUnavailableError, Table, Transaction
+
+FILE = "state.sqlite"
+# Long enough for another process to relearn from all kept gold labels.
+_WAIT_SECONDS = 300
+_KEYS_PER_QUERY = 500
+_SCHEMA = """
+    PRAGMA secure_delete = ON;
+    CREATE TABLE IF NOT EXISTS entries (
+        shelf TEXT, key TEXT, written REAL, value BLOB, PRIMARY KEY (shelf, key)
+    );
+    CREATE INDEX IF NOT EXISTS by_age ON entries (shelf, written);
+"""
+
+
+class SqliteStore:
+    """Without a folder, the state lasts as long as the process."""
+
+    def __init__(self, folder: Path | None = None, clock: Callable[[], float] = time.time) -> None:
+        self._path = folder / FILE if folder else ":memory:"
+        self._clock = clock
+        self._lock = threading.RLock()
+        with self._guarded():
+            if folder:
+                # It holds people's posts.
+                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._database = sqlite3.connect(
+                self._path, _WAIT_SECONDS, isolation_level=None, check_same_thread=False
+            )
+            self._database.executescript(_SCHEMA)
+
+    def read(self, table: Table, keys: Sequence[str]) -> list[bytes | None]:
+        found: dict[str, bytes] = {}
+        for start in range(0, len(keys), _KEYS_PER_QUERY):
+            some = keys[start : start + _KEYS_PER_QUERY]
+            marks = ",".join("?" * len(some))
+            query = f"SELECT key, value FROM entries WHERE shelf = ? AND key IN ({marks})"
+            found.update(self._rows(query, table.name, *some))
+        return [found.get(key) for key in keys]
+
+    def read_all(self, table: Table) -> Iterator[tuple[str, bytes]]:
+        return iter(self._rows("SELECT key, value FROM entries WHERE shelf = ?", table.name))
+
+    @contextmanager
+    def transaction(self) -> Iterator[Transaction]:
+        with self._guarded(), self._database:
+            self._database.execute("BEGIN IMMEDIATE")
+            transaction = Transaction(self)
+            yield transaction
+            for table, changes in transaction.changes.items():
+                self._write(table, changes)
+
+    def close(self) -> None:
+        self._database.close()
+
+    def _write(self, table: Table, changes: dict[str, bytes | None]) -> None:
+        now, database = self._clock(), self._database
+        database.executemany(
+            "INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?)",
+            [(table.name, key, now, value) for key, value in changes.items() if value is not None],
+        )
+        database.executemany(
+            "DELETE FROM entries WHERE shelf = ? AND key = ?",
+            [(table.name, key) for key, value in changes.items() if value is None],
+        )
+        if table.max_seconds:
+            query = "DELETE FROM entries WHERE shelf = ? AND written < ?"
+            database.execute(query, (table.name, now - table.max_seconds))
+        if table.max_count:
+            database.execute(
+                """DELETE FROM entries WHERE rowid IN (SELECT rowid FROM entries WHERE shelf = ?
+                ORDER BY written DESC, rowid DESC LIMIT -1 OFFSET ?)""",
+                (table.name, table.max_count),
+            )
+
+    def _rows(self, query: str, *parameters: str) -> list[Any]:
+        with self._guarded():
+            return self._database.execute(query, parameters).fetchall()
+
+    @contextmanager
+    def _guarded(self) -> Iterator[None]:
+        try:
+            with self._lock:
+                yield
+        except (sqlite3.DatabaseError, OSError) as error:
+            raise StoreUnavailableError(f"{self._path}: {error}") from None
