@@ -1,0 +1,3 @@
+from stimmung.cli import main
+
+main(prog_name="stimmung")

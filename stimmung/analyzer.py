@@ -1,0 +1,70 @@
+"""The Python API: the embedded pipeline behind two methods."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from uuid import uuid4
+
+from stimmung.models.folders import Models
+from stimmung.schemas.decoding import to_post
+from stimmung.schemas.errors import InvalidRecordError
+from stimmung.schemas.messages import Feedback, LabelledPost, Post
+from stimmung.schemas.spellings import parse_label
+from stimmung.streams import embedded
+from stimmung.streams.batching import batches
+from stimmung.streams.learner import Fate, Quality
+from stimmung.streams.stores.sqlite import SqliteStore
+
+
+class Analyzer:
+    """Made by `stimmung.load()`. Without `lang`, each text's language is detected."""
+
+    def __init__(self, models: Iterable[str | Path], state: str | Path | None) -> None:
+        store = SqliteStore(None if state is None else Path(state).expanduser())
+        self._pipeline = embedded.Pipeline(Models(models), store)
+
+    def classify(self, texts: Iterable[str], lang: str | None = None) -> list[LabelledPost]:
+        """One labelled post for each text, in order."""
+        return [
+            output
+            for batch in batches(_posts(texts, lang))
+            for output in embedded.label(batch, self._pipeline.served)
+            if isinstance(output, LabelledPost)
+        ]
+
+    def learn(self, texts: Iterable[str], labels: Iterable[str], lang: str | None = None) -> int:
+        """Predict, score, then learn. Returns how many of the texts could be learned from."""
+        posts = _posts(texts, lang)
+        gold = [parse_label(label) for label in _many(labels, "labels")]
+        if len(posts) != len(gold):
+            raise ValueError(f"{len(posts)} texts, but {len(gold)} labels")
+        label_of = {post.id: label for post, label in zip(posts, gold, strict=True)}
+        learned = 0
+        for batch in batches(posts):
+            self._pipeline.process(batch)
+            feedback = [Feedback(id=post.id, label=label_of[post.id]) for post in batch]
+            learned += self._pipeline.learn(feedback)[Fate.LEARNED]
+        return learned
+
+    def quality(self) -> Quality | None:
+        """Rolling F1 over the latest gold labels; None before the first."""
+        return self._pipeline.quality()
+
+
+def _posts(texts: Iterable[str], lang: str | None) -> list[Post]:
+    call, posts = uuid4(), []
+    for index, text in enumerate(_many(texts, "texts")):
+        try:
+            # str() turns NumPy's strings into Python's.
+            fields = {"text": str(text) if isinstance(text, str) else text, "lang": lang}
+            post = to_post(fields, f"{call}:{index}")
+        except InvalidRecordError as error:
+            raise InvalidRecordError(f"texts[{index}]: {error}") from None
+        assert isinstance(post, Post)
+        posts.append(post)
+    return posts
+
+
+def _many(values: Iterable[str], name: str) -> Iterable[str]:
+    if isinstance(values, str):
+        raise TypeError(f"`{name}` is a list of strings, not one string")
+    return values

@@ -1,0 +1,53 @@
+"""The command line. Each command imports what it needs when it runs, so that all start quickly."""
+
+import gc
+import signal
+import sys
+from typing import Any
+
+import click
+
+from stimmung.cli.classify import classify
+from stimmung.cli.cluster import ingest, worker
+from stimmung.cli.feedback import feedback
+from stimmung.cli.live import demo, run
+from stimmung.cli.replay import replay
+from stimmung.cli.train import train
+from stimmung.schemas.errors import StimmungError
+
+_UNUSABLE = 2
+_INTERRUPTED = 130
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        # A supervisor's stop then cleans up just as Ctrl-C does.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        # Batches make many small objects and few cycles; the default threshold costs a tenth.
+        gc.set_threshold(50_000)
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            sys.exit(_INTERRUPTED)
+        except BrokenPipeError:
+            raise  # click ends quietly.
+        except OSError as error:
+            cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+        except StimmungError as error:
+            cause = str(error)
+        click.echo(f"stimmung: {cause}", err=True)
+        sys.exit(_UNUSABLE)
+
+
+@click.group(
+    cls=_Commands,
+    commands=[classify, demo, feedback, ingest, replay, run, train, worker],
+    context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
+)
+@click.version_option(package_name="stimmung")
+def main() -> None:
+    """Tell the mood of German and English social posts, and learn from corrections.
+
+    Exit status: 0 when every record was read; 1 when some were not; 2 when the call or a whole
+    file is unusable.
+    """

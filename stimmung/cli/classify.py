@@ -1,0 +1,58 @@
+import sys
+from itertools import chain
+from pathlib import Path
+from uuid import uuid4
+
+import click
+
+from stimmung.cli import options
+from stimmung.cli.intake import Intake, progress
+from stimmung.cli.output import writing
+from stimmung.schemas.decoding import to_post
+from stimmung.schemas.readers import STDIN
+
+
+@click.command()
+@click.argument("files", nargs=-1, type=options.SOURCE)
+@click.option("--text", "texts", multiple=True, help="A post to label; may be repeated.")
+@options.output
+@options.models
+@options.state
+@options.reading
+def classify(
+    files: tuple[str, ...],
+    texts: tuple[str, ...],
+    output: Path | None,
+    model_folders: tuple[Path, ...],
+    state: Path,
+    intake: Intake,
+) -> None:
+    """Label posts, in order, as JSON Lines.
+
+    FILES are JSON Lines, CSV, TSV or one post a line; - is standard input. What feedback has
+    taught is used, and nothing is remembered.
+    """
+    if not files and not texts:
+        if sys.stdin.isatty():
+            raise click.UsageError("Give a file, --text, or posts on standard input.")
+        files = (STDIN,)
+
+    from stimmung.models.folders import Models
+    from stimmung.streams import embedded
+    from stimmung.streams.stores import sqlite
+    from stimmung.streams.versions import ServedModels
+
+    models = Models(model_folders)
+    if (state / sqlite.FILE).exists():
+        served = embedded.Pipeline(models, sqlite.SqliteStore(state)).served
+    else:
+        served = ServedModels(models)
+    typed = [to_post({"text": text, "lang": intake.options.lang}, str(uuid4())) for text in texts]
+    posts_hidden = output is not None or not sys.stdout.isatty()
+    with (
+        writing(output, files) as write,
+        progress("Labelled", shown=bool(files) and posts_hidden) as advance,
+    ):
+        for batch in chain([typed], intake.batches(files, to_post)):
+            write(embedded.label(batch, served))
+            advance(len(batch))

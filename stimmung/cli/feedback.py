@@ -1,0 +1,61 @@
+from collections import Counter
+from pathlib import Path
+
+import click
+
+from stimmung.cli import options
+from stimmung.cli.cluster import send
+from stimmung.cli.intake import Intake, progress
+from stimmung.schemas.decoding import to_feedback
+from stimmung.streams.cluster.settings import Cluster
+
+# Large, because each batch that changes an earlier label costs a relearning.
+_BATCH_SIZE = 10_000
+
+
+@click.command()
+@click.argument("files", nargs=-1, required=True, type=options.SOURCE)
+@options.models
+@options.state
+@options.window
+@options.servers
+@options.reading
+def feedback(
+    files: tuple[str, ...],
+    model_folders: tuple[Path, ...],
+    state: Path,
+    window: int,
+    cluster: Cluster | None,
+    intake: Intake,
+) -> None:
+    """Send gold labels, to Kafka or else to the state folder.
+
+    Each record has a `label`, and the `id` of a post that `run` or a worker has labelled, or a
+    `text` of its own.
+    """
+    batches = intake.batches(files, to_feedback, _BATCH_SIZE)
+    if cluster:
+        send(cluster, "feedback", batches)
+    else:
+        from stimmung.models.folders import Models
+        from stimmung.streams.embedded import Pipeline
+        from stimmung.streams.learner import Fate
+        from stimmung.streams.stores.sqlite import SqliteStore
+
+        pipeline = Pipeline(Models(model_folders), SqliteStore(state), window)
+        fates: Counter[Fate] = Counter()
+        with progress("Gold labels") as advance:
+            for batch in batches:
+                fates += pipeline.learn(batch)
+                advance(len(batch))
+        summary = ", ".join(f"{fates[fate]:,} {fate}" for fate in Fate if fates[fate])
+        click.echo(f"Gold labels: {summary or 'none'}. The state is in {state}.")
+        if fates[Fate.WAITING]:
+            click.echo("`run` remembers posts and `classify` does not: for those, add the text.")
+        if quality := pipeline.quality():
+            click.echo(
+                f"Rolling macro-F1 {quality.macro_f1:.3f} and micro-F1 {quality.micro_f1:.3f} "
+                f"over {quality.count:,} labels."
+            )
+    if intake.skipped:
+        click.echo(f"Skipped {intake.skipped.total():,} labelled mixed.", err=True)

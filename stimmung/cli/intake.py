@@ -1,0 +1,75 @@
+"""Reads a command's files, names each bad record on standard error, and shows progress."""
+
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+from stimmung.schemas.decoding import Fields, Skip
+from stimmung.schemas.readers import STDIN, ReadOptions, Reject, read
+from stimmung.streams.batching import BATCH_SIZE, batches, live_batches
+
+T = TypeVar("T")
+
+
+class Intake:
+    def __init__(self, options: ReadOptions) -> None:
+        self.options = options
+        self.skipped: Counter[str] = Counter()
+        self.rejected = 0
+        self._some_file_unusable = False
+
+    @property
+    def exit_status(self) -> int:
+        return 2 if self._some_file_unusable else 1 if self.rejected else 0
+
+    def records(
+        self, sources: Iterable[str], convert: Callable[[Fields, str], T | Skip]
+    ) -> Iterator[T]:
+        for source in sources:
+            rejected_before, any_read = self.rejected, False
+            for record in read(source, convert, self.options):
+                if isinstance(record, Reject):
+                    self.rejected += 1
+                    print(record, file=sys.stderr)
+                    continue
+                any_read = True
+                if isinstance(record, Skip):
+                    self.skipped[record.reason] += 1
+                else:
+                    yield record
+            self._some_file_unusable |= self.rejected > rejected_before and not any_read
+
+    def batches(
+        self,
+        sources: Sequence[str],
+        convert: Callable[[Fields, str], T | Skip],
+        size: int = BATCH_SIZE,
+    ) -> Iterator[list[T]]:
+        """From a pipe, a batch is what has arrived, and may be empty."""
+        all_there = all(source != STDIN and Path(source).is_file() for source in sources)
+        return (batches if all_there else live_batches)(self.records(sources, convert), size)
+
+
+@contextmanager
+def progress(doing: str, *, shown: bool = True) -> Iterator[Callable[[int], None]]:
+    """Yields a function that adds to a count on the terminal, if standard error is one."""
+    if not (shown and sys.stderr.isatty()):
+        yield lambda count: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
+
+    columns = SpinnerColumn(), "{task.description}", TimeElapsedColumn()
+    console = Console(stderr=True)
+    with Progress(*columns, console=console, transient=True, redirect_stdout=False) as display:
+        task, total = display.add_task(doing, total=None), 0
+
+        def advance(count: int) -> None:
+            nonlocal total
+            total += count
+            display.update(task, description=f"{doing}: {total:,}")
+
+        yield advance

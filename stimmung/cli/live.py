@@ -1,0 +1,121 @@
+"""`run` and `demo`: the embedded pipeline with its view on the terminal."""
+
+import sys
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from importlib.resources import files
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from stimmung.cli import options
+from stimmung.cli.intake import Intake
+from stimmung.cli.output import Write, writing
+from stimmung.schemas.decoding import Example, to_post, to_post_or_example
+from stimmung.schemas.messages import Deletion, Feedback, Post
+from stimmung.schemas.readers import ReadOptions
+
+if TYPE_CHECKING:
+    from stimmung.cli.view import LiveView
+    from stimmung.streams.embedded import Pipeline
+
+Batch = Sequence[Post | Deletion | Example]
+
+_DEMO_RATE = 12.0
+_DEMO_STEP = 3
+
+
+@click.command()
+@click.argument("source", type=options.SOURCE)
+@click.option(
+    "--learn", is_flag=True, help="Learn from each post's own label, after predicting it."
+)
+@options.output
+@options.models
+@options.state
+@options.window
+@options.reading
+def run(
+    source: str,
+    learn: bool,
+    output: Path | None,
+    model_folders: tuple[Path, ...],
+    state: Path,
+    window: int,
+    intake: Intake,
+) -> None:
+    """Watch a file or standard input (-), without servers.
+
+    Posts are remembered, so `stimmung feedback` can correct them by id, during the run or after
+    it. Labelled posts go to standard output unless that is a terminal.
+    """
+    from stimmung.cli.view import LiveView
+    from stimmung.models.folders import Models
+    from stimmung.streams.embedded import Pipeline
+    from stimmung.streams.stores.sqlite import SqliteStore
+
+    pipeline = Pipeline(Models(model_folders), SqliteStore(state), window)
+    batches: Iterable[Batch]
+    if learn:
+        batches = intake.batches([source], to_post_or_example, size=100)
+    else:
+        batches = intake.batches([source], to_post)
+    with writing(output, [source]) as write, LiveView(source, stderr=True) as view:
+        _watch(batches, pipeline, view, write if output or not sys.stdout.isatty() else None)
+
+
+@click.command()
+@click.option(
+    "--rate",
+    type=click.FloatRange(min=0.1),
+    metavar="N",
+    help=f"Posts a second.  [default: {_DEMO_RATE:g} on a terminal, else unpaced]",
+)
+@options.models
+def demo(rate: float | None, model_folders: tuple[Path, ...]) -> None:
+    """Play a sample feed, and learn from its labels.
+
+    The feed is model-written and model-labelled. Nothing is saved.
+    """
+    from stimmung.cli.view import LiveView
+    from stimmung.models.folders import Models
+    from stimmung.streams.embedded import Pipeline
+    from stimmung.streams.stores.sqlite import SqliteStore
+
+    feed = str(files("stimmung.streams") / "demo_feed.jsonl")
+    batches: Iterable[Batch] = Intake(ReadOptions()).batches([feed], to_post_or_example, _DEMO_STEP)
+    if rate or sys.stdout.isatty():
+        batches = _paced(batches, rate or _DEMO_RATE)
+    pipeline = Pipeline(Models(model_folders), SqliteStore())
+    with LiveView("demo feed, model-written and model-labelled", stderr=False) as view:
+        _watch(batches, pipeline, view, None)
+    click.echo('Next: stimmung classify --text "Was für ein herrlicher Tag!"', err=True)
+
+
+def _watch(
+    batches: Iterable[Batch], pipeline: "Pipeline", view: "LiveView", write: Write | None
+) -> None:
+    for batch in batches:
+        outputs = pipeline.process(
+            [item.post if isinstance(item, Example) else item for item in batch]
+        )
+        if write:
+            write(outputs)
+        pipeline.learn(
+            [
+                Feedback(
+                    id=item.post.id, label=item.label, text=item.post.text, lang=item.post.lang
+                )
+                for item in batch
+                if isinstance(item, Example)
+            ]
+        )
+        view.show(outputs, pipeline.quality())
+
+
+def _paced(batches: Iterable[Batch], rate: float) -> Iterator[Batch]:
+    for batch in batches:
+        due = time.monotonic() + len(batch) / rate
+        yield batch
+        time.sleep(max(0, due - time.monotonic()))

@@ -1,0 +1,76 @@
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+import click
+import msgspec
+
+from stimmung.cli import options
+from stimmung.cli.cluster import quiet_clients
+from stimmung.cli.intake import Intake, progress
+from stimmung.cli.output import writing
+from stimmung.schemas.decoding import to_example
+from stimmung.schemas.errors import StimmungError
+from stimmung.streams.cluster.settings import Cluster
+
+
+@click.command()
+@click.argument("file", type=options.SOURCE)
+@click.option("--learn", is_flag=True, help="Return each gold label after its prediction.")
+@click.option("--json", "as_json", is_flag=True, help="Print the report as one JSON object.")
+@options.output
+@options.models
+@options.servers
+@options.reading
+def replay(
+    file: str,
+    learn: bool,
+    as_json: bool,
+    output: Path | None,
+    model_folders: tuple[Path, ...],
+    cluster: Cluster | None,
+    intake: Intake,
+) -> None:
+    """Score the pipeline on a labelled corpus.
+
+    It starts from the base models and touches no live state. With --kafka it runs its own worker
+    on temporary topics.
+    """
+    from stimmung.models.folders import Models
+    from stimmung.models.metrics import scores
+    from stimmung.streams.embedded import Pipeline
+    from stimmung.streams.replay import Replay, Runner
+    from stimmung.streams.stores.sqlite import SqliteStore
+
+    models = Models(model_folders)
+    with ExitStack() as stack:
+        write = stack.enter_context(writing(output, [file])) if output else None
+        advance = stack.enter_context(progress("Replayed"))
+        runner: Runner
+        if cluster:
+            from stimmung.streams.cluster.sandbox import sandbox
+
+            quiet_clients()
+            cluster = (
+                options.required(cluster, redis=True) if learn else replace(cluster, redis=None)
+            )
+            runner = stack.enter_context(sandbox(cluster, models))
+        else:
+            runner = Pipeline(models, SqliteStore())
+        run = Replay(runner, models, learn=learn)
+        for posts in run.run(intake.records([file], to_example)):
+            if write:
+                write(posts)
+            advance(len(posts))
+        if not run.outcomes:
+            raise StimmungError(f"{file}: no post with a gold label to score")
+
+    result, frozen = scores(run.outcomes), scores(run.frozen) if learn else None
+    if as_json:
+        report = msgspec.to_builtins(result) | ({"frozen": frozen} if frozen else {})
+        counts = {"skipped": intake.skipped.total(), "rejected": intake.rejected}
+        click.echo(msgspec.json.encode(report | counts))
+    else:
+        from stimmung.cli.report import print_report
+
+        print_report(result, frozen, intake.skipped)

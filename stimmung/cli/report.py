@@ -1,0 +1,37 @@
+"""A replay's scores, for people."""
+
+from collections import Counter
+
+from rich import box
+from rich.console import Console
+from rich.table import Column, Table
+
+from stimmung.models.metrics import Scores
+from stimmung.schemas.messages import LABELS
+
+
+def print_report(result: Scores, frozen: Scores | None, skipped: Counter[str]) -> None:
+    console = Console(highlight=False)
+    notes = [f"{result.count:,} posts scored", f"{result.unlabelled:,} left without a label"]
+    notes += [f"{count:,} skipped ({reason})" for reason, count in skipped.items()]
+    console.print(", ".join(notes) + ".")
+
+    overall = _table("", "macro-F1", "micro-F1", "macro-recall")
+    rows = {"learning": result, "frozen": frozen} if frozen else {"all posts": result}
+    for name, row in rows.items():
+        overall.add_row(name, *_fractions(row.macro_f1, row.micro_f1, row.macro_recall))
+
+    classes = _table("gold", "precision", "recall", "F1", *(f"as {label}" for label in LABELS))
+    for label, one in result.per_class.items():
+        given = (f"{count:,}" for count in result.confusion[label].values())
+        classes.add_row(label, *_fractions(one.precision, one.recall, one.f1), *given)
+    console.print(overall, classes, "Macro-F1 is the mean of the positive and the negative F1.")
+
+
+def _table(first: str, *numbers: str) -> Table:
+    columns = (Column(name, justify="right") for name in numbers)
+    return Table(first, *columns, box=box.SIMPLE_HEAD, collapse_padding=True)
+
+
+def _fractions(*values: float) -> list[str]:
+    return [f"{value:.3f}" for value in values]

@@ -1,0 +1,114 @@
+"""Posts, shares and rolling F1, live on the terminal."""
+
+import re
+from collections import Counter, deque
+from collections.abc import Sequence
+from typing import Self
+
+from rich.bar import Bar
+from rich.console import Console, Group
+from rich.live import Live
+from rich.panel import Panel
+from rich.table import Column, Table
+from rich.text import Text
+
+from stimmung.schemas.messages import LABELS, Deletion, LabelledPost
+from stimmung.streams.learner import Quality
+
+# Blue and orange stay apart for colour-blind readers.
+_COLOURS = {"negative": "dark_orange", "neutral": "grey62", "positive": "dodger_blue1"}
+_NO_LABEL = "no label"
+_MOST_POSTS = 30
+_OTHER_LINES = 12
+# A post must not move the cursor or turn its line around.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]+")
+# Terminals disagree on how wide these are.
+_MODIFIERS = re.compile("[\ufe0f\u200d\U0001f3fb-\U0001f3ff]")
+
+
+class LiveView:
+    """Where the output is no terminal, only the last picture is printed."""
+
+    def __init__(self, title: str, *, stderr: bool) -> None:
+        self._title = "standard input" if title == "-" else title
+        self._console = Console(stderr=stderr)
+        self._live = Live(console=self._console, auto_refresh=False, redirect_stdout=False)
+        self._counts: Counter[str] = Counter()
+        self._versions: dict[str | None, int] = {}
+        self._posts: deque[LabelledPost] = deque(maxlen=_MOST_POSTS)
+
+    def __enter__(self) -> Self:
+        self._live.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._live.stop()
+        if not self._console.is_terminal:
+            self._console.line()
+
+    def show(self, outputs: Sequence[LabelledPost | Deletion], quality: Quality | None) -> None:
+        for output in outputs:
+            if isinstance(output, Deletion):
+                self._posts = deque((p for p in self._posts if p.id != output.id), _MOST_POSTS)
+                continue
+            self._posts.append(output)
+            self._counts[output.label or _NO_LABEL] += 1
+            if output.model:
+                self._versions[output.lang] = output.model.version
+
+        top = Table.grid(Column(ratio=1), Column(width=46), expand=True)
+        shares = Panel(self._shares(), title=f"{self._counts.total():,} posts", height=6)
+        top.add_row(shares, Panel(self._figures(quality), title="Rolling F1", height=6))
+        heading = Text.assemble((" Stimmung ", "bold"), (_printable(self._title), "dim"))
+        self._live.update(Group(heading, top, Panel(self._latest(), title="Latest")), refresh=True)
+
+    def _shares(self) -> Table:
+        table = Table.grid(
+            Column(), Column(ratio=1), Column(justify="right", width=4), padding=(0, 1)
+        )
+        table.expand = True
+        total = self._counts.total() or 1
+        for name in *reversed(LABELS), _NO_LABEL:
+            colour, count = _COLOURS.get(name, "grey42"), self._counts[name]
+            table.add_row(
+                Text(name, colour), Bar(total, 0, count, color=colour), f"{count / total:.0%}"
+            )
+        return table
+
+    def _figures(self, quality: Quality | None) -> Table | Text:
+        if quality is None:
+            return Text("No gold labels yet.\nSend some with `stimmung feedback`.", "dim")
+        names = "", "macro", "micro", "labels", "model"
+        table = Table(*(Column(name, justify="right") for name in names), box=None, expand=True)
+        for lang, figures in [*quality.languages.items(), ("all", quality)]:
+            version = f"v{self._versions[lang]}" if lang in self._versions else ""
+            f1 = f"{figures.macro_f1:.3f}", f"{figures.micro_f1:.3f}"
+            table.add_row(lang, *f1, f"{figures.count:,}", version)
+        return table
+
+    def _latest(self) -> Table:
+        text = Column(ratio=1, no_wrap=True)
+        table = Table.grid(Column(width=8), Column(width=4), Column(width=3), text, padding=(0, 1))
+        table.expand = True
+        for post in list(self._posts)[-max(3, self._console.height - _OTHER_LINES) :]:
+            lang = Text(_printable(post.lang or ""), "dim")
+            if post.label and post.probabilities:
+                sureness = Text(f"{post.probabilities[post.label]:.0%}", "dim")
+                table.add_row(Text(post.label, _COLOURS[post.label]), sureness, lang, _marked(post))
+            else:
+                table.add_row(Text(_NO_LABEL, "dim"), "", lang, Text(_printable(post.text), "dim"))
+        return table
+
+
+def _marked(post: LabelledPost) -> Text:
+    """The text, with the words that pulled towards its label in the label's colour."""
+    text = Text(_printable(post.text))
+    for term in post.terms:
+        if post.label == ("positive" if term.weight > 0 else "negative"):
+            pattern = rf"(?i)(?<!\w){re.escape(term.term)}(?!\w)"
+            text.highlight_regex(pattern, f"bold {_COLOURS[post.label or '']}")
+    return text
+
+
+def _printable(text: str) -> str:
+    return _MODIFIERS.sub("", _UNPRINTABLE.sub(" ", text[:500]))
