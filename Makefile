@@ -1,0 +1,38 @@
+PYTHON ?= python3
+KAFKA_PORT ?= 9092
+REDIS_PORT ?= 6379
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+
+.PHONY: demo test lint services models
+
+demo: .venv/with-test
+	@$(BIN)/stimmung demo
+
+test: .venv/with-test
+	$(BIN)/pytest
+
+# mypy and import-linter cannot follow the package-dir mapping, so they read an installed copy.
+lint: .venv/with-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	rm -rf build/lint build/lib
+	$(INSTALL) --no-deps --target build/lint .
+	cd build/lint && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../mypy -p stimmung
+	cd build/lint && ../../$(BIN)/lint-imports --config ../../pyproject.toml --no-cache
+
+services:
+	@$(PYTHON) ops/services.py --kafka-port $(KAFKA_PORT) --redis-port $(REDIS_PORT)
+
+models: .venv/with-recipes
+	$(if $(CORPORA),,$(error Name the corpora: make models CORPORA=folder))
+	$(BIN)/python ops/models/build.py "$(CORPORA)"
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit("Stimmung needs Python 3.11 or later: make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
+	$(PYTHON) -m venv .venv
+
+.venv/with-%: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing Stimmung into .venv; the first time, this takes about a minute." >&2
+	@$(INSTALL) -e ".[$*]"
+	@touch $@
