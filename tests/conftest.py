@@ -1,0 +1,85 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import services
+from hypothesis import settings
+
+from stimmung.models.folders import Models
+
+ROOT = Path(__file__).parent.parent
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def isolated_settings(monkeypatch, tmp_path):
+    """No test may reach the developer's own servers or state."""
+    for name in "KAFKA", "REDIS", "PREFIX", "PARTITIONS", "MODEL", "WINDOW":
+        monkeypatch.delenv(f"STIMMUNG_{name}", raising=False)
+    monkeypatch.setenv("STIMMUNG_STATE", str(tmp_path / "state"))
+
+
+@pytest.fixture(scope="session")
+def models():
+    return Models()
+
+
+@pytest.fixture(scope="session")
+def shared():
+    folder = Path(os.environ.get("STIMMUNG_SHARED", ROOT.parent / "shared")).resolve()
+    if not (folder / "corpora").is_dir():
+        pytest.skip(f"no corpora in {folder}; STIMMUNG_SHARED names their parent folder")
+    return folder
+
+
+@pytest.fixture
+def stimmung(tmp_path):
+    """Runs a command in the test's folder. A traceback always fails the test."""
+
+    def run(*arguments, stdin="", status=0):
+        result = subprocess.run(
+            [sys.executable, "-m", "stimmung", *map(str, arguments)],
+            input=stdin,
+            cwd=tmp_path,
+            capture_output=True,
+            encoding="utf-8",
+        )
+        assert "Traceback" not in result.stderr, result.stderr
+        assert result.returncode == status, result.stderr
+        return result
+
+    return run
+
+
+@pytest.fixture
+def write_lines(tmp_path):
+    def write(name, records):
+        lines = (record if isinstance(record, str) else json.dumps(record) for record in records)
+        (tmp_path / name).write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+        return tmp_path / name
+
+    return write
+
+
+def require(programs):
+    if hint := services.install_hint(programs):
+        (pytest.fail if os.environ.get("STIMMUNG_REQUIRE_SERVERS") else pytest.skip)(hint)
+
+
+@pytest.fixture(scope="session")
+def kafka(tmp_path_factory):
+    require(services.KAFKA_NEEDS)
+    with services.kafka(tmp_path_factory.mktemp("kafka"), services.free_port()) as address:
+        yield address
+
+
+@pytest.fixture(scope="session")
+def redis_url(tmp_path_factory):
+    require(services.REDIS_NEEDS)
+    with services.redis(tmp_path_factory.mktemp("redis"), services.free_port()) as url:
+        yield url

@@ -1,0 +1,54 @@
+import doctest
+import importlib
+import pkgutil
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+import stimmung
+
+ROOT = Path(__file__).parent.parent
+TEXT = "The app logged me out on Tuesday"
+
+
+def test_learning_is_kept_only_in_a_named_state(tmp_path):
+    analyzer = stimmung.load(state=tmp_path)
+    assert analyzer.learn([TEXT] * 30 + [""], ["Positive"] * 31) == 30
+    assert analyzer.quality().count == 30
+    assert stimmung.load(state=tmp_path).classify([TEXT])[0].label == "positive"
+    assert stimmung.load().classify([TEXT])[0].label != "positive"
+
+
+def test_threads_may_share_an_analyzer():
+    analyzer, texts = stimmung.load(), [f"good word{n} {'x' * n}" for n in range(200)]
+
+    def probabilities(text):
+        return analyzer.classify([text], lang="en")[0].probabilities
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(probabilities, texts)) == list(map(probabilities, texts))
+
+
+def test_mistakes_name_their_cause():
+    analyzer = stimmung.load()
+    with pytest.raises(TypeError, match="not one string"):
+        analyzer.classify("text")
+    with pytest.raises(ValueError, match=r"texts\[1\]"):
+        analyzer.classify(["text", None])
+    with pytest.raises(ValueError, match="2 texts, but 1 labels"):
+        analyzer.learn(["a", "b"], ["positive"])
+    with pytest.raises(ValueError, match="unknown label 'happy'"):
+        analyzer.learn(["a"], ["happy"])
+
+
+def test_examples_in_docstrings_and_docs_run():
+    names = ["stimmung"]
+    for package in map(importlib.import_module, ["stimmung.schemas", "stimmung.models"]):
+        names += [
+            one.name for one in pkgutil.walk_packages(package.__path__, f"{package.__name__}.")
+        ]
+    results = [doctest.testmod(importlib.import_module(name)) for name in names]
+    results.append(doctest.testfile(str(ROOT / "docs/python.md"), False, encoding="utf-8"))
+    assert sum(result.attempted for result in results) > 20
+    assert sum(result.failed for result in results) == 0

@@ -1,0 +1,123 @@
+import json
+import pickle
+import re
+import shutil
+
+import numpy as np
+import pytest
+from helpers import DEMO_FEED, read_lines
+from sklearn.model_selection import cross_val_score
+
+from stimmung.models import folders
+from stimmung.models.fast.estimator import FastClassifier
+from stimmung.models.fast.training import TrainingSet
+from stimmung.models.memo import Memo
+from stimmung.models.online.challenger import Challenger
+from stimmung.models.tokens import TokenTable
+from stimmung.schemas.errors import StimmungError
+
+GERMAN = [post for post in read_lines(DEMO_FEED) if post["lang"] == "de"]
+TEXTS, LABELS = [post["text"] for post in GERMAN], [post["label"] for post in GERMAN]
+
+
+def predict(model, texts):
+    return model.predict([model.language.analyze(text) for text in texts])
+
+
+def test_serving_computes_what_was_fitted(models, monkeypatch):
+    from sklearn.linear_model import LogisticRegression
+
+    fit, fitted = LogisticRegression.fit, []
+
+    def spy(self, matrix, labels, **others):
+        fitted.append(fit(self, matrix, labels, **others).predict_proba(matrix))
+
+    monkeypatch.setattr(LogisticRegression, "fit", spy)
+    model = TrainingSet(models["de"].language, TEXTS).fit(LABELS, c=4)
+    np.testing.assert_allclose(predict(model, TEXTS).probabilities(), fitted[0], atol=1e-3)
+
+
+def test_a_batch_equals_its_posts_one_by_one(models):
+    texts = [*TEXTS[:30], "", "nicht", "gut", ""]
+    together = predict(models["de"], texts)
+    alone = [predict(models["de"], [text]) for text in texts]
+    np.testing.assert_array_equal(together.logits, np.vstack([one.logits for one in alone]))
+    assert together.terms() == [one.terms()[0] for one in alone]
+
+
+def test_terms_name_the_deciding_word(models):
+    [plain], [negated] = (predict(models["en"], [text]).terms() for text in ("so good", "not good"))
+    assert (plain[0].term, negated[0].term) == ("good", "good")
+    assert negated[0].weight < 0 < plain[0].weight
+
+
+def test_it_is_a_scikit_learn_estimator(tmp_path):
+    assert cross_val_score(FastClassifier("de"), TEXTS, LABELS, cv=2).mean() > 0.6
+    classifier = FastClassifier("de").fit(TEXTS, LABELS)
+    expected = classifier.predict_proba(TEXTS)
+    assert list(classifier.classes_[expected.argmax(axis=1)]) == list(classifier.predict(TEXTS))
+    classifier.save(tmp_path / "model")
+    refitted = FastClassifier("de").fit(TEXTS, LABELS)
+    for copy in (
+        FastClassifier.load(tmp_path / "model"),
+        pickle.loads(pickle.dumps(classifier)),
+        refitted,
+    ):
+        np.testing.assert_array_equal(copy.predict_proba(TEXTS), expected)
+        assert copy.model_.name == classifier.model_.name
+
+
+@pytest.mark.parametrize(
+    ("file", "damage", "cause"),
+    [
+        ("weights.npz", lambda path: path.write_bytes(path.read_bytes()[:999]), "damaged"),
+        ("weights.npz", lambda path: np.savez(path, hashed=np.array([{}])), "damaged"),
+        ("language.json", lambda path: path.unlink(), "language.json: No such file"),
+        (
+            "model.json",
+            lambda path: path.write_text('{"format":9,"method":"fast","lang":"de"}'),
+            "newer",
+        ),
+    ],
+)
+def test_an_unusable_model_names_its_cause(tmp_path, file, damage, cause):
+    shutil.copytree(folders.shipped("en"), tmp_path / "model")
+    damage(tmp_path / "model" / file)
+    with pytest.raises(StimmungError, match=cause):
+        folders.load(tmp_path / "model")
+
+
+@pytest.mark.parametrize("lang", folders.SHIPPED_LANGUAGES)
+def test_shipped_models_are_small_and_hold_no_mentions_or_links(lang):
+    folder = folders.shipped(lang)
+    assert sum(file.stat().st_size for file in folder.iterdir()) <= 10_000_000
+    data = json.loads((folder / "language.json").read_bytes())
+    words = [*data["vocabulary"]["rarity"], *data["lexicon"]["polarity"]]
+    assert [word for word in words if re.search(r"[@/_.\d]|^https?$", word)] == []
+    assert {array.dtype.kind for array in np.load(folder / "weights.npz").values()} == {"f"}
+
+
+def test_caches_stay_bounded_and_right():
+    memo, table = Memo(len, size=10), TokenTable(lambda new: np.c_[list(map(int, new))], size=10)
+    for start in range(0, 100, 4):
+        numbers = [*range(start, start + 4), 0]
+        assert table.rows(list(map(str, numbers))).ravel().tolist() == numbers
+        assert memo["x" * start] == start
+    assert len(memo) <= 10
+    assert len(table._index) <= 15
+
+
+def test_a_challenger_starts_as_its_base_and_resumes_from_a_snapshot(models):
+    base = predict(models["de"], TEXTS)
+    challenger = Challenger()
+    np.testing.assert_allclose(
+        challenger.adaptation().apply(base).probabilities(), base.probabilities()
+    )
+
+    challenger.learn(base, LABELS)
+    resumed = Challenger.from_bytes(challenger.to_bytes())
+    for one in challenger, resumed:
+        one.learn(base, LABELS)
+    adapted = resumed.adaptation().apply(base)
+    np.testing.assert_array_equal(adapted.logits, challenger.adaptation().apply(base).logits)
+    assert np.equal(adapted.labels(), LABELS).mean() > np.equal(base.labels(), LABELS).mean()

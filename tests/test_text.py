@@ -1,0 +1,110 @@
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from stimmung.models.text.lexicon import Lexicon, LexiconScorer, lexicon_score
+from stimmung.streams.stages import language_of
+
+
+@pytest.mark.parametrize(
+    ("lang", "text", "tokens"),
+    [
+        ("de", "RT @a_b: @c Hallo @d @e https://t.co/x http://t.co/y", "Hallo %User %Link"),
+        ("de", "@someone", "%User"),
+        ("de", "gaaanz tolllll!!! ....", "ganz toll ! ..."),
+        ("de", "fuer Gruesse aus Buenos Aires, aktuell", "für Grüsse aus Buenos Aires , aktuell"),
+        (
+            "de",
+            "scho\u0308n, sch&ouml;n, sch&amp;ouml;n, sch\u00adön",
+            "schön , schön , schön , schön",
+        ),
+        ("de", "nix gibts, geht’s für 5€", "nichts gibt es , geht es für %Number Euro"),
+        ("de", "#guteLaune #bahnchaos", "# gute Laune # bahn chaos"),
+        ("de", "Montag😡😡😡😡 👍🏽 🤦‍♀️ ❤️", "Montag 😡 😡 😡 👍 🤦 ❤"),
+        ("de", "neu \U0001faef\U0001faf9", "neu \U0001faef \U0001faf9"),
+        ("de", "na :-))) -.- xD &lt;3", "na :-)) -.- xD <3"),
+        (
+            "de",
+            "Info: (0800) Thema:Deutsch: S-Bahn",
+            "Info : ( %Number ) Thema : Deutsch : S - Bahn",
+        ),
+        ("en", "(see https://example.org/a). Ok", "( see %Link ) . Ok"),
+        ("en", "I can’t, isnt, we're", "I can not , is not , we are"),
+        ("en", "#WorstServiceEver #bestdayever", "# Worst Service Ever # best day ever"),
+        ("en", "all & nothing; 𝐠𝐨𝐨𝐝 hahahahaha", "all & nothing ; good hahaha"),
+    ],
+)
+def test_normalizer(models, lang, text, tokens):
+    assert " ".join(models[lang].language.normalize(text).tokens) == tokens
+
+
+fragments = ["gut", "nicht", "Bahn", "geht's", "D", "s", "3", "2,5", "#toll", "@wer", "xD", "😡"]
+marks = list(".,!?:;()-\"'/*^<=…")
+
+
+@given(st.lists(st.sampled_from(fragments + marks), max_size=12))
+def test_spaces_around_punctuation_change_no_token(models, parts):
+    text = " ".join(parts)
+    mark = r"\s*([^\w\s@#])\s*"
+    tokens = models["de"].language.normalizer.tokens
+    assert tokens(re.sub(mark, r"\1", text)) == tokens(re.sub(mark, r" \1 ", text)) == tokens(text)
+
+
+@given(st.text())
+def test_any_text_gives_whole_tokens_and_a_bounded_score(models, text):
+    document = models["de"].language.analyze(text)
+    assert all(token and token.split() == [token] for token in document.tokens)
+    assert -1 < lexicon_score(document.hits) < 1
+
+
+SMALL = Lexicon(
+    polarity={"good": 1, "bad": -1, "likes": 1, "awfully": -1, "chaos": -1, "😀": 1},
+    negators=["not"],
+    idioms={"not only": 0, "not wait": 1},
+    intensifiers={"very": 1.5, "awfully": 2},
+    contrasts=["but"],
+    verbs=["likes"],
+    compound_heads=["chaos"],
+)
+
+
+@pytest.mark.parametrize(
+    ("text", "scores"),
+    [
+        ("very GOOD", [1.5]),
+        ("awfully good", [2]),
+        ("not very good", [-1.2]),
+        ("not bad", [0.3]),
+        ("not , good", [1]),
+        ("not a b c d good", [1]),
+        ("likes it not at all", [-0.8]),
+        ("good it is not", [-0.8]),
+        ("good and not here", [1]),
+        ("not only good", [1]),
+        ("not wait", [1]),
+        ("not :( 😀", [-1, 1]),
+        ("not # bad", [-1]),
+        ("not # good", [-0.8]),
+        ("good . good but bad . bad", [1, 0.5, -1.5, -1]),
+        ("trainchaos", [-0.7]),
+    ],
+)
+def test_lexicon_rules(text, scores):
+    assert [hit.score for hit in LexiconScorer(SMALL).hits(text.split())] == pytest.approx(scores)
+
+
+@pytest.mark.parametrize(
+    ("text", "lang"),
+    [
+        ("Die Bahn war pünktlich", "de"),
+        ("Weichenstörung", "de"),
+        ("#WorstServiceEver", "en"),
+        ("@le_monde_est_beau nice one https://example.org/c-est-la-vie", "en"),
+        ("Je suis très content de cette journée", "fr"),
+        ("今日は最高", "ja"),
+    ],
+)
+def test_detection(models, text, lang):
+    assert language_of(text, models) == lang
