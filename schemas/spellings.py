@@ -59,9 +59,9 @@ def parse_id(value: object) -> object:
     if isinstance(value, str):
         value = value.strip()
         return None if not value or _SCIENTIFIC_NOTATION.fullmatch(value) else value
-    if type(value) is int:
-        return str(value)
-    return None if isinstance(value, float) else value
+    if isinstance(value, float):
+        return f"{value:.0f}" if value.is_integer() and abs(value) < 1e15 else None
+    return str(value) if type(value) is int else value
 
 
 def parse_time(value: object, field: str) -> datetime:

@@ -25,6 +25,7 @@ def records(tmp_path):
         ("a.csv", "\ufeffID;Text;Label\r\n1;Schön, oder?;POS\r\n;;\r\n2;Mist;negativ\r\n"),
         ("a.csv", "My export;;\n\nid;Tweet;Sentiment\n1;Schön, oder?;Positive\n2;Mist;neg\n"),
         ("a.csv", "sep=;\nid;text;label\n1;Schön, oder?;positive\n2;Mist;negative\n"),
+        ("a.csv", 'id, text, label\n1.0, "Schön, oder?", positive\n2.0, Mist, negative'),
         ("a.tsv", "label\tid\ttext\npositive\t1\tSchön, oder?\nnegative\t2\tMist\n"),
         ("a.txt", "id\ttext\tlabel\r1\tSchön, oder?\tpositive\r2\tMist\tnegative\r"),
         (

@@ -104,6 +104,8 @@ def test_lexicon_rules(text, scores):
         ("@le_monde_est_beau nice one https://example.org/c-est-la-vie", "en"),
         ("Je suis très content de cette journée", "fr"),
         ("今日は最高", "ja"),
+        ("#今日は最高", "ja"),
+        ("𝐰𝐡𝐚𝐭 𝐚 𝐝𝐚𝐲 ¯\\_(ツ)_/¯", "en"),
     ],
 )
 def test_detection(models, text, lang):

@@ -1,5 +1,6 @@
 """Tells the language of an untagged post: by the models' own words, and in doubt by fastText."""
 
+import unicodedata
 from collections.abc import Mapping
 from functools import cache
 from typing import Any
@@ -21,11 +22,19 @@ _UNKNOWN_RARITY = 26
 def detect(text: str, languages: Mapping[str, Language]) -> str:
     """A key of `languages`, or the code of a language that is not among them."""
     # Link texts and user names are in no language, and hashtags often in another one.
-    found = pieces(text[:_MAX_CHARS])
+    found = pieces(unicodedata.normalize("NFKC", text[:_MAX_CHARS]))
     words = [piece.lower() for piece in found if piece.isalpha() and piece not in ("RT", "http")]
-    rarities = {code: _rarities(words, language) for code, language in languages.items()}
-    if not words:
-        rarities = {code: _hashtag_rarities(text, language) for code, language in languages.items()}
+    letters = "".join(words or [piece for piece in found if piece[0] == "#"])
+    if not letters.isascii():
+        if _is_another_script(letters):
+            guesses = _guesses(" ".join(found))
+            return next((code for code in guesses if code not in languages), "und")
+        words = [word for word in words if word[0] <= _LAST_LATIN_LETTER]
+
+    rarities = {
+        code: _rarities(words, language) if words else _hashtag_rarities(text, language)
+        for code, language in languages.items()
+    }
     closest = min(rarities, key=lambda code: sum(rarities[code]) / (len(rarities[code]) or 1))
     if not words:
         return closest
@@ -33,15 +42,25 @@ def detect(text: str, languages: Mapping[str, Language]) -> str:
     known = 1 - rarities[closest].count(_UNKNOWN_RARITY) / len(words)
     if known == 1 or (known >= _SURE_SHARE and len(words) >= _SURE_WORDS):
         return closest
-    guesses = {guess["lang"]: guess["score"] for guess in _detector().detect(" ".join(words), k=8)}
-    first: str = next(iter(guesses))
+    guesses = _guesses(" ".join(words))
+    first = next(iter(guesses))
     if first in languages:
         return first if guesses[first] > _SURE_GUESS else closest
     supported = max(guesses.get(code, 0) for code in languages)
     # The shorter the post and the more of its words are known, the surer the detector must be.
     needed = 0.5 + 0.4 * known if len(words) <= _SHORT_WORDS else 0.5 * known
-    unsure = guesses[first] < needed and all(word[0] <= _LAST_LATIN_LETTER for word in words)
-    return closest if unsure or supported * _LEANING > guesses[first] else first
+    return first if guesses[first] >= max(needed, supported * _LEANING) else closest
+
+
+def _is_another_script(letters: str) -> bool:
+    """One foreign letter is just a face: ¯\\_(ツ)_/¯"""
+    foreign = sum(letter > _LAST_LATIN_LETTER for letter in letters)
+    return foreign > 1 and 2 * foreign >= len(letters)
+
+
+def _guesses(text: str) -> dict[str, float]:
+    """The likeliest first."""
+    return {guess["lang"]: guess["score"] for guess in _detector().detect(text, k=8)}
 
 
 def _rarities(words: list[str], language: Language) -> list[int]:

@@ -76,7 +76,7 @@ def read(
 def _rows(stream: io.BufferedReader, suffix: str, options: ReadOptions) -> Iterator[Row]:
     # Look only at what has arrived: waiting for more would stall a live pipe.
     arrived = stream.peek()
-    if b"\0" in arrived[:64]:
+    if arrived[:64].count(0) > 1:
         raise StimmungError("not UTF-8 text (UTF-16, compressed or binary?); save it as UTF-8")
     lines = numbered_lines(stream)
     head = list(islice(lines, min(_HEAD_LINES, len(arrived.splitlines()))))

@@ -1,8 +1,9 @@
 """CSV and TSV with a header."""
 
 import csv
+import re
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from stimmung.schemas.readers.columns import Columns
 from stimmung.schemas.readers.lines import Line, Row
 
 DELIMITERS = ",;\t|"
+_WHOLE_NUMBER = re.compile(r"(\d{1,15})\.0")
 
 
 class Header(NamedTuple):
@@ -26,7 +28,7 @@ def find_header(head: Sequence[Line], columns: Columns, delimiters: str) -> Head
     for number, line, _ in head:
         for delimiter in delimiters:
             with suppress(csv.Error):
-                names = [name.strip() for name in next(csv.reader([line], delimiter=delimiter), [])]
+                names = [name.strip() for name in _split([line], delimiter)]
                 fields = columns.find(names)
                 if "text" in fields or {"id", "label"} <= fields.keys():
                     candidates.append(Header(number, delimiter, names, fields))
@@ -57,6 +59,9 @@ def read_table(lines: Iterator[Line], header: Header) -> Iterator[Row]:
             for field, name in header.fields.items()
             if name in row and (field == "text" or row[name].strip())
         }
+        # pandas writes whole numbers with a point once their column has a gap.
+        if whole := _WHOLE_NUMBER.fullmatch(str(fields.get("id"))):
+            fields["id"] = whole[1]
         if others:
             fields["meta"] = {name: row.get(name, "") for name in others}
         yield first.number, fields
@@ -86,7 +91,7 @@ def _read_cells(first: Line, body: _Rewindable, header: Header) -> list[str]:
 
     delimiter, width = header.delimiter, len(header.names)
     try:
-        cells = next(csv.reader(record_lines(), delimiter=delimiter, strict=True), [])
+        cells = _split(record_lines(), delimiter, strict=True)
         fault = None
     except csv.Error as error:
         cells, fault = [], InvalidRecordError(f"a quote is not closed, or a cell too long: {error}")
@@ -103,6 +108,10 @@ def _read_cells(first: Line, body: _Rewindable, header: Header) -> list[str]:
     if fault := first.fault or fault:
         raise fault
     return cells
+
+
+def _split(lines: Iterable[str], delimiter: str, *, strict: bool = False) -> list[str]:
+    return next(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict), [])
 
 
 def _are_whole_rows(lines: Sequence[Line], width: int) -> bool:
