@@ -56,6 +56,8 @@ def to_post(fields: Fields, place: str) -> Post | Deletion:
     if fields.get("deleted") is True:
         return validate(fields, Deletion)
     post = validate(fields, Post)
+    if not post.text.isascii():
+        _check_unicode(post.text)
     if not post.id:
         post.id = derive_id(place, post.text)
     elif len(post.id) > _MAX_ID_CHARS:
@@ -92,6 +94,8 @@ def to_feedback(fields: Fields, place: str) -> Feedback | Skip:
         fields["label"] = parse_label(fields["label"])
     if "id" not in fields and isinstance(fields.get("text"), str):
         fields["id"] = derive_id(place, fields["text"])
+    if "id" not in fields:
+        raise InvalidRecordError("missing field `id` (or a spreadsheet rounded it), and no `text`")
     return validate(fields, Feedback)
 
 
@@ -134,6 +138,13 @@ def _tidied(fields: Fields, time_field: str) -> Fields:
     if fields.get("revision", 0) is None:
         del fields["revision"]
     return fields
+
+
+def _check_unicode(text: str) -> None:
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        raise InvalidRecordError("`text` is not valid UTF-8") from None
 
 
 def _check_meta(meta: Mapping[str, Any]) -> None:

@@ -17,7 +17,7 @@ _LANGUAGES = {
     **dict.fromkeys(("deu", "ger", "german", "deutsch"), "de"),
     **dict.fromkeys(("eng", "english", "englisch"), "en"),
     # Tags that name no language; X uses the q-codes for posts of only hashtags, links and so on.
-    **dict.fromkeys(("", "und", "zxx", "mul", "art", "unknown", "qam", "qct", "qht", "qme", "qst")),
+    **dict.fromkeys(("und", "zxx", "mul", "art", "qam", "qct", "qht", "qme", "qst", "na", "nan")),
 }
 _SCIENTIFIC_NOTATION = re.compile(r"\d[.,]?\d*E\+\d+", re.IGNORECASE)
 _UNIX_TIME = re.compile(r"\d{9,13}(\.\d+)?")
@@ -28,6 +28,14 @@ _DOTTED_DATE = re.compile(r"\d\d?\.\s?\d\d?\.")
 def is_mixed(label: object) -> bool:
     """Some corpora have a fourth label, which is neither trained on nor scored."""
     return isinstance(label, str) and label.strip().lower() == "mixed"
+
+
+def is_label(value: str) -> bool:
+    return value.strip().lower() in _LABELS
+
+
+def looks_like_formula(cell: str) -> bool:
+    return cell.lstrip(" \n").startswith(("=", "+", "-", "@", "\t", "\r"))
 
 
 def parse_label(value: object) -> Label:
@@ -50,8 +58,8 @@ def parse_language(tag: str) -> str | None:
     >>> parse_language("de-AT"), parse_language("English"), parse_language("und")
     ('de', 'en', None)
     """
-    primary = re.split("[-_]", tag.strip().lower())[0]
-    return _LANGUAGES.get(primary, primary)
+    primary = re.split("[-_ ]", tag.strip().lower())[0]
+    return _LANGUAGES.get(primary, primary if re.fullmatch("[a-z]{2,3}", primary) else None)
 
 
 def parse_id(value: object) -> object:

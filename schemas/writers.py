@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from stimmung.schemas.messages import LABELS, Deletion, LabelledPost, encode
+from stimmung.schemas.spellings import looks_like_formula
 
-_FORMULA_STARTS = tuple("=+-@\t\r")
+_OTHER = "other"
 
 
 class TableEncoder:
@@ -26,7 +27,7 @@ class TableEncoder:
             self._columns = list(dict.fromkeys(names))
             # Without the byte order mark, Excel does not read UTF-8.
             text.write("\ufeff")
-            writer.writerow(map(_cell, [*self._columns, "other"]))
+            writer.writerow(map(_cell, [*self._columns, _OTHER]))
         for row in rows:
             cells = [row.pop(column, None) for column in self._columns]
             writer.writerow(map(_cell, [*cells, row or None]))
@@ -56,12 +57,12 @@ def _row(post: LabelledPost | Deletion) -> dict[str, Any]:
         "model": post.model and f"{post.model.name} v{post.model.version}",
     }
     meta = (post.meta or {}).items()
-    return row | {f"meta.{key}" if key in row else key: value for key, value in meta}
+    return row | {f"meta.{key}" if key in (*row, _OTHER) else key: value for key, value in meta}
 
 
 def _cell(value: Any) -> Any:
     if isinstance(value, dict | list):
         return encode(value).decode()
-    if isinstance(value, str) and value.lstrip(" \n").startswith(_FORMULA_STARTS):
+    if isinstance(value, str) and looks_like_formula(value):
         return f"'{value}"
     return value

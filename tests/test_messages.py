@@ -45,6 +45,7 @@ def nested(depth):
     ("fields", "cause"),
     [
         ({}, "missing field `text`"),
+        ({"text": "sch\udcf6n"}, "not valid UTF-8"),
         ({"text": 5}, "`text`: expected `str`"),
         ({"text": "a" * (MAX_TEXT_CHARS + 1)}, "`text`: .* 100000"),
         ({"text": "a", "created_at": "soon"}, "'soon' is not a time"),

@@ -44,6 +44,33 @@ def test_plain_lines_stay_whole(records):
     assert [post.text for post in records("a.txt", "\n\n".join(lines), to_post)] == lines
 
 
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["Super Sache", "Danke, Post", "Na toll, wieder zu spät"],
+        ["Text, Bild und Ton sind super", "Danke"],
+        ["Like, comment, subscribe", "Oh, well", "Yes, no, maybe"],
+    ],
+)
+def test_posts_are_not_taken_for_a_header(records, lines):
+    assert [post.text for post in records("a.txt", "\n".join(lines), to_post)] == lines
+
+
+def test_gold_wins_over_a_predicted_label(records):
+    [example] = records("a.csv", "text,label,gold\nHi,positive,neutral\n")
+    assert example.label == "neutral"
+    assert len(records("a.csv", "text,label,sentiment\nHi,pos,neu\n", to_post)) == 1
+    with pytest.raises(StimmungError, match="--label-column"):
+        records("a.csv", "text,label,sentiment\nHi,pos,neu\n")
+
+
+@pytest.mark.parametrize(
+    ("cell", "lang"), [("N/A", None), ("nan", None), ("NULL", None), ("Deutsch (Schweiz)", "de")]
+)
+def test_language_cells(records, cell, lang):
+    assert records("a.csv", f"text,lang\nHi,{cell}\n", to_post)[0].lang == lang
+
+
 def test_a_bad_line_costs_no_other(records):
     good = b'{"text": "a", "label": "neutral"}\n'
     bad = [b'{"text": "a\n', b'{"label": "pos"}\n', b'{"text": "a", "label": "2"}\n', b"\xff\n"]
@@ -62,6 +89,8 @@ def test_cells_may_span_lines_but_a_stray_quote_swallows_none(records):
     assert (type(stray), stray.line) == (Reject, 4)
     unquoted = records("a.tsv", 'id\ttext\n1\t"open\n2\tclosed"\n', to_post)
     assert [post.text for post in unquoted] == ['"open', 'closed"']
+    paired = records("a.csv", 'id,text\n1,"open\n2,fine\n3,TV 55"\n4,"Hi\nyou, there"\n', to_post)
+    assert [post.text for post in paired] == ['"open', "fine", 'TV 55"', "Hi\nyou, there"]
 
 
 def test_other_columns_are_kept_and_options_overrule(records):
@@ -77,6 +106,8 @@ def test_other_columns_are_kept_and_options_overrule(records):
         ("a.csv", "a,b\n1,2\n", "no header with a 'text' column.*--text-column"),
         ("a.csv", "tweet,comment\n1,2\n", "could each hold the text"),
         ("a.json", '[\n  {"text": "a"}\n]', "one JSON array"),
+        ("a", '{\n  "text": "a"\n}', "one JSON array or object"),
+        ("a.csv", "1,Hallo\n2,Post\n3,Danke\n", "no header"),
         ("a.csv", "text\nhi\n".encode("utf-16"), "UTF-8"),
     ],
 )

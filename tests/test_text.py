@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stimmung.models.text.lexicon import Lexicon, LexiconScorer, lexicon_score
+from stimmung.models.text.pieces import pieces
 from stimmung.streams.stages import language_of
 
 
@@ -57,6 +58,10 @@ def test_any_text_gives_whole_tokens_and_a_bounded_score(models, text):
     document = models["de"].language.analyze(text)
     assert all(token and token.split() == [token] for token in document.tokens)
     assert -1 < lexicon_score(document.hits) < 1
+
+
+def test_a_pile_of_combining_marks_is_cut_short():
+    assert len("".join(pieces("gut " + "\u0301" * 5000 + "\u0316" * 5000))) < 50
 
 
 SMALL = Lexicon(

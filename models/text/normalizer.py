@@ -71,7 +71,8 @@ class Normalizer:
             return ["hahaha"]
         word, *clitic = _APOSTROPHE.split(piece)
         # NFKC reads the bold and fancy alphabets that people paste into posts.
-        word = unicodedata.normalize("NFKC", word).replace("ß", "ss").replace("ẞ", "SS")
+        word = unicodedata.normalize("NFKC", word[:_MAX_WORD_CHARS])
+        word = word.replace("ß", "ss").replace("ẞ", "SS")
         word = self.vocabulary.repair(word[:_MAX_WORD_CHARS])
         if not clitic:
             return self._spelled_out(word)

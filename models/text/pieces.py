@@ -44,6 +44,10 @@ _INVISIBLE = re.compile(
     "[\x00-\x08\x7f\xad\u200b\u200c\u200e\u200f\u202a-\u202e\u2060-\u2069\u2800\u3164\ufeff"
     "\ufe0e\ufe0f\ud800-\udfff]"
 )
+# NFC takes quadratic time over a pile of combining marks, which only a long text can hold.
+_SHORT_TEXT = 1_000
+_MARK = "[^\\w\\s\x00-\u02ff\u2100-\u2bff\U0001f000-\U0001faff]"
+_PILED_MARKS = re.compile(f"({_MARK}{{30}}){_MARK}+")
 
 
 def pieces(text: str) -> list[str]:
@@ -58,7 +62,10 @@ def pieces(text: str) -> list[str]:
     if "\\u" in text:
         text = _JSON_ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), text)
     if not text.isascii():
-        text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
+        text = _INVISIBLE.sub("", text)
+        if len(text) > _SHORT_TEXT:
+            text = _PILED_MARKS.sub(r"\1", text)
+        text = unicodedata.normalize("NFC", text)
     return _PIECE.findall(text)
 
 

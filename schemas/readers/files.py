@@ -1,26 +1,28 @@
 """Opens a file or standard input, tells its format, and names each record that it cannot use."""
 
 import io
+import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 from uuid import uuid4
 
-from stimmung.schemas.decoding import Fields, parse_json
+from stimmung.schemas.decoding import Fields, parse_json, to_post
 from stimmung.schemas.errors import InvalidRecordError, StimmungError, excerpt
-from stimmung.schemas.readers.columns import Columns
+from stimmung.schemas.readers.columns import Columns, FindFields
 from stimmung.schemas.readers.lines import Line, Row, numbered_lines
-from stimmung.schemas.readers.tables import DELIMITERS, Header, find_header, read_table
+from stimmung.schemas.readers.tables import DELIMITERS, find_header, is_surely_a_table, read_table
 
 STDIN = "-"
 FORMATS = ("jsonl", "text", "csv", "tsv")
 _SUFFIXES = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", ".csv": "csv", ".tsv": "tsv"}
 _HEAD_BYTES = 65_536
 _HEAD_LINES = 20
+_ONE_JSON_VALUE = re.compile(r'\[\s*\{\s*"|\{\n"')
 
 T = TypeVar("T")
 
@@ -58,7 +60,8 @@ def read(
             # A pipe brings other posts each time, so its lines must not share ids with the last.
             origin = Path(source).resolve() if not piped and file.seekable() else uuid4()
             stream: io.BufferedReader = io.BufferedReader(file, _HEAD_BYTES)
-            for number, fields in _rows(stream, Path(source).suffix.lower(), options):
+            suffix = Path(source).suffix.lower()
+            for number, fields in _rows(stream, suffix, options, convert is not to_post):
                 try:
                     if isinstance(fields, InvalidRecordError):
                         raise fields
@@ -73,7 +76,9 @@ def read(
         raise StimmungError(f"{name}: {error}") from None
 
 
-def _rows(stream: io.BufferedReader, suffix: str, options: ReadOptions) -> Iterator[Row]:
+def _rows(
+    stream: io.BufferedReader, suffix: str, options: ReadOptions, needs_label: bool
+) -> Iterator[Row]:
     # Look only at what has arrived: waiting for more would stall a live pipe.
     arrived = stream.peek()
     if arrived[:64].count(0) > 1:
@@ -88,16 +93,17 @@ def _rows(stream: io.BufferedReader, suffix: str, options: ReadOptions) -> Itera
         return iter(())
 
     form = options.format or _SUFFIXES.get(suffix)
-    if not options.format and filled and "".join(filled[:3]).replace(" ", "").startswith('[{"'):
-        raise StimmungError("this is one JSON array; write one JSON object per line")
+    if not options.format and _ONE_JSON_VALUE.match("\n".join(filled[:3])):
+        raise StimmungError("this is one JSON array or object; write one JSON object per line")
+    find = lru_cache(maxsize=64)(partial(options.columns.find, needs_label=needs_label))
     if form == "jsonl" or (not options.format and _looks_like_json_lines(filled)):
-        return _read_json_lines(lines, options.columns)
+        return _read_json_lines(lines, find)
     if form == "text":
         return _read_text_lines(lines)
 
-    header = find_header(head, options.columns, "\t" if options.format == "tsv" else DELIMITERS)
+    header = find_header(head, find, "\t" if options.format == "tsv" else DELIMITERS)
     expected = form or options.columns != Columns()
-    if header and (expected or len(header.fields) > 1 or _fits(header, head)):
+    if header and (expected or is_surely_a_table(header, head)):
         return read_table(lines, header)
     if expected:
         raise StimmungError(
@@ -112,15 +118,7 @@ def _looks_like_json_lines(filled: Sequence[str]) -> bool:
     return objects > 0 and 2 * objects >= len(filled)
 
 
-def _fits(header: Header, head: Sequence[Line]) -> bool:
-    """Tells a table from plain lines of which one happens to contain the word "text"."""
-    below = [line.text for line in head if line.number > header.line_number and line.text.strip()]
-    rows = sum(text.count(header.delimiter) >= len(header.names) - 1 for text in below)
-    return len(header.names) > 1 and 2 * rows > len(below)
-
-
-def _read_json_lines(lines: Iterator[Line], columns: Columns) -> Iterator[Row]:
-    find = lru_cache(maxsize=64)(columns.find)
+def _read_json_lines(lines: Iterator[Line], find: FindFields) -> Iterator[Row]:
     for number, text, fault in lines:
         if fault:
             yield number, fault
