@@ -94,6 +94,10 @@ class Deployment:
 
         return eventually(look)
 
+    def topics(self):
+        names = self.ask_admin(lambda admin: admin.list_topics())
+        return [name for name in names if name.startswith(self.prefix)]
+
     def ask_admin(self, question):
         async def ask():
             admin = AIOKafkaAdminClient(bootstrap_servers=self.kafka)
@@ -198,6 +202,23 @@ def test_bad_records_become_dead_letters_and_the_stream_goes_on(deployment):
             assert (letter["original"] and base64.b64decode(letter["original"])) == original
 
 
+def test_the_learner_reads_recreated_topics_from_their_start(deployment):
+    for batch, total in (posts(30, "old"), 30), (posts(90, "new"), 120):
+        worker = deployment.start(
+            "--stage", "normalizer", "--stage", "scorer", "--stage", "classifier"
+        )
+        deployment.send("raw", batch)
+        deployment.send("feedback", [{"id": post_id, "label": "neutral"} for post_id in ids(batch)])
+        deployment.labels(ids(batch))
+        learner = deployment.start("--stage", "learner")
+        deployment.quality(total)
+        stop(worker)
+        stop(learner)
+        topics = deployment.topics()
+        deployment.ask_admin(lambda admin, topics=topics: admin.delete_topics(topics))
+        eventually(lambda: not deployment.topics())
+
+
 FAIL_ONCE = """
 from stimmung.streams import stages
 classify, calls = stages.classify, iter(range(10**9))
@@ -243,8 +264,7 @@ def test_replay_learns_on_kafka_as_it_does_embedded(deployment, stimmung, write_
     assert on_kafka[1][-1]["model"]["version"] > 1
 
     assert deployment.redis.keys(f"{deployment.prefix}*") == []
-    topics = deployment.ask_admin(lambda admin: admin.list_topics())
-    assert [topic for topic in topics if topic.startswith(deployment.prefix)] == []
+    assert deployment.topics() == []
 
 
 def test_replay_of_real_posts_agrees(kafka, stimmung, shared, tmp_path):

@@ -169,6 +169,21 @@ def test_feedback_with_another_text_is_not_about_the_remembered_post(pipeline, s
     assert probe(pipeline).model.version == 0
 
 
+def test_a_reused_id_keeps_the_earlier_posts_label(models, pipeline, caplog):
+    separate = Pipeline(models, SqliteStore())
+    for one, second_id in (pipeline, "1"), (separate, "2"):
+        one.process([post("1")])
+        one.learn([gold("positive", "1")])
+        one.process([post(second_id, "Furchtbar")])
+        assert one.learn([gold("positive", "1")]) == {Fate.KNOWN: 1}
+        one.learn([gold("neutral", second_id, second=1)])
+        one.learn([gold("negative", second_id, second=2)])
+    assert pipeline.quality() == separate.quality()
+    assert pipeline.quality().count == 2
+    assert probe(pipeline).probabilities == probe(separate).probabilities
+    assert "came again with another text" in caplog.text
+
+
 def test_an_edit_replaces_its_post_and_an_older_revision_does_not(pipeline):
     pipeline.process([post(text="Furchtbar"), post(text="Herrlich", revision=1), post(text="Mist")])
     pipeline.learn([gold("positive")])

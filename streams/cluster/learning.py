@@ -5,15 +5,15 @@ It reads every partition and keeps its offsets in Redis, so it stays out of the 
 
 import asyncio
 import logging
-from itertools import chain
 
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
+from aiokafka.errors import KafkaError
 
 from stimmung.streams.cluster.records import decode_all, from_feedback, from_labels
 from stimmung.streams.cluster.sender import Sender
 from stimmung.streams.cluster.settings import Cluster
 from stimmung.streams.cluster.tasks import first_to_end
-from stimmung.streams.learner import Learner
+from stimmung.streams.learner import Bookmark, Learner
 from stimmung.streams.stores.base import StoreUnavailableError
 from stimmung.streams.stores.redis import LEASE_SECONDS, LeaseLostError, RedisStore
 
@@ -44,7 +44,7 @@ class LearnerService:
                         log.info("This worker is the learner.")
                         complaint = None
                         await first_to_end(self._keep_lease(), self._follow())
-                except StoreUnavailableError as error:
+                except (StoreUnavailableError, KafkaError) as error:
                     if complaint != (complaint := str(error)):
                         log.warning("Feedback waits in Kafka. %s", error)
                 await asyncio.sleep(_STANDBY_SECONDS)
@@ -65,16 +65,24 @@ class LearnerService:
         ) as consumer:
             partitions = await self._sender.partitions("labels", "feedback")
             consumer.assign(partitions)
-            for partition in partitions:
-                if _name(partition) in offsets:
-                    consumer.seek(partition, offsets[_name(partition)])
+            unverified = {
+                part: offsets[_name(part)] for part in partitions if _name(part) in offsets
+            }
+            for partition, bookmark in unverified.items():
+                consumer.seek(partition, bookmark.offset)
             while partitions == await self._sender.partitions("labels", "feedback"):
-                if fetched := await consumer.getmany(timeout_ms=1000, max_records=_BATCH_RECORDS):
-                    offsets |= {_name(part): some[-1].offset + 1 for part, some in fetched.items()}
-                    records = list(chain.from_iterable(fetched.values()))
+                fetched = await consumer.getmany(timeout_ms=1000, max_records=_BATCH_RECORDS)
+                records = []
+                for partition, some in fetched.items():
+                    if partition in unverified:
+                        some = await _after(unverified.pop(partition), some, partition, consumer)
+                    if some:
+                        offsets[_name(partition)] = Bookmark(some[-1].offset, some[-1].timestamp)
+                        records += some
+                if records:
                     await self._learn(records, offsets)
 
-    async def _learn(self, records: list[ConsumerRecord], offsets: dict[str, int]) -> None:
+    async def _learn(self, records: list[ConsumerRecord], offsets: dict[str, Bookmark]) -> None:
         labels = self._cluster.topic("labels")
         served = [record for record in records if record.topic == labels]
         gold = [record for record in records if record.topic != labels]
@@ -84,6 +92,22 @@ class LearnerService:
         await asyncio.to_thread(self._learner.update, outputs, feedback, offsets)
         if feedback and len(records) < _BATCH_RECORDS:
             await asyncio.sleep(self._pause)
+
+
+async def _after(
+    bookmark: Bookmark,
+    records: list[ConsumerRecord],
+    partition: TopicPartition,
+    consumer: AIOKafkaConsumer,
+) -> list[ConsumerRecord]:
+    """What is new among the first records that were fetched from a bookmark."""
+    if records[0].offset != bookmark.offset:
+        return records
+    if records[0].timestamp == bookmark.timestamp:
+        return records[1:]
+    log.warning("%s was recreated, and is read from its start.", _name(partition))
+    await consumer.seek_to_beginning(partition)
+    return []
 
 
 def _name(partition: TopicPartition) -> str:

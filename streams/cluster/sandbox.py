@@ -30,7 +30,7 @@ class Sandbox:
         self._cluster = cluster
         self._models = models
         self._loop = loop
-        self._sent = {"raw": 0, "feedback": 0}
+        self._sent = 0
 
     def process(self, messages: Sequence[Post | Deletion]) -> list[LabelledPost | Deletion]:
         outputs: dict[str, LabelledPost | Deletion] = {}
@@ -44,16 +44,15 @@ class Sandbox:
                     wanted.discard(output.id)
 
         self._loop.run(self._while_worker_runs(round_trip()))
-        self._sent["raw"] += len(messages)
+        self._sent += len(messages)
         return [outputs[message.id] for message in messages]
 
     def learn(self, feedback: Sequence[Feedback]) -> None:
-        self._sent["feedback"] += len(feedback)
+        self._sent += len(feedback)
 
         async def round_trip() -> None:
             await self._sender.send("feedback", feedback)
-            # Each topic has one partition, so the learner's offsets count what it has handled.
-            while sum(self._learner.offsets().values()) < sum(self._sent.values()):
+            while self._handled_by_learner() < self._sent:
                 await asyncio.sleep(0.005)
 
         self._loop.run(self._while_worker_runs(round_trip()))
@@ -76,6 +75,10 @@ class Sandbox:
         )
         cleanup.push_async_callback(asyncio.wait, [self._worker])
         cleanup.callback(self._worker.cancel)
+
+    def _handled_by_learner(self) -> int:
+        # Each topic is new and has one partition, so offsets count records.
+        return sum(bookmark.offset + 1 for bookmark in self._learner.offsets().values())
 
     async def _while_worker_runs(self, work: Coroutine[Any, Any, None]) -> None:
         task = asyncio.create_task(work)

@@ -1,20 +1,33 @@
 """Learns from gold labels, and saves everything that a batch changed in one transaction."""
 
+import logging
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
+from operator import attrgetter
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from stimmung.models.folders import Models
 from stimmung.models.online.challenger import Challenger
+from stimmung.schemas.errors import excerpt
 from stimmung.schemas.messages import Deletion, Feedback, LabelledPost
-from stimmung.streams.learner.ledger import GOLD, Fate, Gold, Ledger, changes_key
+from stimmung.streams.learner.ledger import GOLD, Fate, Gold, Golds, Ledger, changes_key
 from stimmung.streams.learner.quality import DEFAULT_WINDOW, Window
 from stimmung.streams.stores.base import STATE, Store, Transaction, read_value
 from stimmung.streams.versions import STATE_FORMAT, check_format, publish
 
+log = logging.getLogger(__name__)
+
 _LESSONS_AT_ONCE = 1_000
+
+
+class Bookmark(NamedTuple):
+    """The last record handled in a partition. Its time tells it from one in a recreated topic."""
+
+    offset: int
+    timestamp: int
 
 
 class Learner:
@@ -32,12 +45,13 @@ class Learner:
         self._store = store
         self._window_size = window
         self._clock = clock
+        self._has_warned = False
 
     def update(
         self,
         outputs: Sequence[LabelledPost | Deletion] = (),
         feedback: Sequence[Feedback] = (),
-        offsets: Mapping[str, int] | None = None,
+        offsets: Mapping[str, Bookmark] | None = None,
     ) -> Counter[Fate]:
         """Remember what was served and learn from feedback. `offsets` are saved with the rest."""
         now = self._clock()
@@ -52,6 +66,13 @@ class Learner:
             if offsets:
                 transaction.put(STATE, "offsets", offsets)
             transaction.put(STATE, "format", STATE_FORMAT)
+        if ledger.reused_id and not self._has_warned:
+            self._has_warned = True
+            log.warning(
+                "The id %s came again with another text and no higher revision. "
+                "Feedback without a text now means the newer post.",
+                excerpt(ledger.reused_id),
+            )
         return ledger.fates
 
     def catch_up(self) -> None:
@@ -62,8 +83,8 @@ class Learner:
                 with self._store.transaction() as transaction:
                     self._teach(transaction, lang, [])
 
-    def offsets(self) -> dict[str, int]:
-        return read_value(self._store, "offsets", dict[str, int]) or {}
+    def offsets(self) -> dict[str, Bookmark]:
+        return read_value(self._store, "offsets", dict[str, Bookmark]) or {}
 
     def _teach(self, transaction: Transaction, lang: str, lessons: list[Gold]) -> None:
         base = self._models[lang]
@@ -76,8 +97,8 @@ class Learner:
         else:
             # Gradient steps cannot be undone, so a label is taken back by learning all the others.
             challenger = Challenger()
-            kept = [gold for gold in transaction.values(GOLD, Gold) if gold.lang == lang]
-            lessons = sorted(kept, key=lambda gold: gold.number)
+            kept = (gold for golds in transaction.values(GOLD, Golds) for gold in golds.values())
+            lessons = sorted((gold for gold in kept if gold.lang == lang), key=attrgetter("number"))
 
         examples = [(gold.text, gold.label) for gold in lessons if gold.text and gold.label]
         for start in range(0, len(examples), _LESSONS_AT_ONCE):

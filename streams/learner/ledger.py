@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 from enum import StrEnum
+from hashlib import blake2b
 from typing import Final
 
 from msgspec import Struct
@@ -21,6 +22,7 @@ _WEEK = 7 * 24 * 3600
 POSTS: Final = Table("posts", 500_000, _WEEK)
 WAITING: Final = Table("waiting", 100_000, _WEEK)
 GOLD: Final = Table("gold", 100_000)
+_TEXTS_PER_ID = 50
 
 
 class Fate(StrEnum):
@@ -56,6 +58,10 @@ class Gold(Struct, omit_defaults=True):
     learned_in: ModelVersion | None = None
 
 
+# An id's labels by the digest of their text, newest last: posts are edited, and files reuse ids.
+Golds = dict[str, Gold]
+
+
 def changes_key(lang: str) -> str:
     """Counts the changes to a language's gold labels, so a challenger can tell if it is behind."""
     return f"gold-changes:{lang}"
@@ -67,6 +73,7 @@ class Ledger:
     def __init__(self, transaction: Transaction, models: Models, window: Window) -> None:
         self.lessons: dict[str, list[Gold]] = defaultdict(list)
         self.fates: Counter[Fate] = Counter()
+        self.reused_id: str | None = None
         self._transaction = transaction
         self._models = models
         self._window = window
@@ -88,15 +95,18 @@ class Ledger:
     def _forget(self, post_id: str) -> None:
         self._transaction.put(POSTS, post_id, Remembered())
         self._transaction.delete(WAITING, post_id)
-        if gold := self._transaction.get(GOLD, post_id, Gold):
-            self._transaction.put(GOLD, post_id, replace(gold, text=None))
+        if golds := self._golds(post_id):
+            purged = {digest: replace(gold, text=None) for digest, gold in golds.items()}
+            self._transaction.put(GOLD, post_id, purged)
 
     def _remember(self, post: LabelledPost) -> None:
         known = self._transaction.get(POSTS, post.id, Remembered)
         if known and (known.text in (None, post.text) or post.revision < known.revision):
             return
+        if known and post.revision == known.revision:
+            self.reused_id = post.id
         remembered = Remembered(post.text, post.revision, post.lang, post.label, post.model)
-        if (gold := self._transaction.get(GOLD, post.id, Gold)) and gold.text == post.text:
+        if (golds := self._golds(post.id)) and (gold := golds.get(_digest(post.text))):
             if _was_taught(post.model, gold):
                 remembered.label = None
             self._score(post.id, remembered, gold)
@@ -107,48 +117,55 @@ class Ledger:
     def _accept(self, feedback: Feedback) -> Fate:
         assert feedback.at is not None
         post = self._transaction.get(POSTS, feedback.id, Remembered)
-        former = self._transaction.get(GOLD, feedback.id, Gold)
         early = self._transaction.get(WAITING, feedback.id, Feedback)
-        if any(other and other.at and feedback.at < other.at for other in (former, early)):
+        golds = self._golds(feedback.id)
+        if _is_outdated(feedback, golds) or (early and early.at and feedback.at < early.at):
             return Fate.KNOWN
         if early:
             self._transaction.delete(WAITING, feedback.id)
         if feedback.label is None:
-            self._replace(feedback.id, former, Gold(feedback.at))
-            return Fate.TAKEN_BACK if early or (former and former.label) else Fate.KNOWN
+            digest = _digest(feedback.text) or next(reversed(golds), "")
+            had_label = digest in golds and golds[digest].label
+            self._replace(feedback.id, digest, Gold(feedback.at))
+            return Fate.TAKEN_BACK if early or had_label else Fate.KNOWN
         if post and post.text is None:
             return Fate.UNUSABLE
 
-        text, lang = _text_and_language(feedback, post, former)
+        text, lang = _text_and_language(feedback, [post, *reversed(golds.values())])
         if text is None:
             self._transaction.put(WAITING, feedback.id, feedback)
             return Fate.WAITING
         lang = lang or language_of(text, self._models)
         if is_blank(text) or lang not in self._models:
             return Fate.UNUSABLE
-        if former and (former.label, former.text, former.lang) == (feedback.label, text, lang):
-            if feedback.at > former.at:
-                self._transaction.put(GOLD, feedback.id, replace(former, at=feedback.at))
+        former = golds.get(digest := _digest(text))
+        if former and (former.label, former.lang) == (feedback.label, lang):
+            former.at = feedback.at
+            self._transaction.put(GOLD, feedback.id, golds)
             return Fate.KNOWN
 
-        version = next_version(self._transaction, self._models[lang])
+        version = former and former.learned_in
+        version = version or next_version(self._transaction, self._models[lang])
         gold = Gold(feedback.at, feedback.label, feedback.origin, text, lang, learned_in=version)
-        if former and former.text == text:
-            gold.learned_in = former.learned_in
-        self._replace(feedback.id, former, gold)
-        if post:
+        self._replace(feedback.id, digest, gold)
+        if post and _digest(post.text) == digest:
             self._score(feedback.id, post, gold)
         return Fate.LEARNED
 
-    def _replace(self, post_id: str, former: Gold | None, gold: Gold) -> None:
-        if former and former.label:
+    def _golds(self, post_id: str) -> Golds:
+        return self._transaction.get(GOLD, post_id, Golds) or {}
+
+    def _replace(self, post_id: str, digest: str, gold: Gold) -> None:
+        golds = self._golds(post_id)
+        if (former := golds.pop(digest, None)) and former.label:
             # A change with no lesson leaves the challenger behind, so it relearns without `former`.
             self._count_change(former.lang)
-            self._window.remove(post_id)
+            self._window.remove(f"{post_id}:{digest}")
         if gold.label:
             gold.number = self._count_change(gold.lang)
             self.lessons[gold.lang].append(gold)
-        self._transaction.put(GOLD, post_id, gold)
+        kept = [*golds.items(), (digest, gold)][-_TEXTS_PER_ID:]
+        self._transaction.put(GOLD, post_id, dict(kept))
 
     def _count_change(self, lang: str) -> int:
         count = (self._transaction.get(STATE, changes_key(lang), int) or 0) + 1
@@ -157,8 +174,19 @@ class Ledger:
         return count
 
     def _score(self, post_id: str, post: Remembered, gold: Gold) -> None:
-        if post.label and gold.label and post.text == gold.text:
-            self._window.put(post_id, Verdict(gold.lang, gold.label, post.label, gold.origin))
+        if post.label and gold.label:
+            verdict = Verdict(gold.lang, gold.label, post.label, gold.origin)
+            self._window.put(f"{post_id}:{_digest(post.text)}", verdict)
+
+
+def _is_outdated(feedback: Feedback, golds: Golds) -> bool:
+    """Older than a label that it would replace, or that very label again."""
+    assert feedback.at is not None
+    return any(
+        feedback.at < gold.at or (feedback.at, feedback.label) == (gold.at, gold.label)
+        for digest, gold in golds.items()
+        if not feedback.text or digest in ("", _digest(feedback.text))
+    )
 
 
 def _was_taught(model: ModelVersion | None, gold: Gold) -> bool:
@@ -169,15 +197,15 @@ def _was_taught(model: ModelVersion | None, gold: Gold) -> bool:
 
 
 def _text_and_language(
-    feedback: Feedback, post: Remembered | None, former: Gold | None
+    feedback: Feedback, candidates: Sequence[Remembered | Gold | None]
 ) -> tuple[str | None, str | None]:
     """Feedback that brings another text than the remembered one is about another post."""
-    given = _squeezed(feedback.text)
-    for known in post, former:
-        if known and known.text is not None and given in ("", _squeezed(known.text)):
+    for known in candidates:
+        if known and known.text is not None and _digest(feedback.text) in ("", _digest(known.text)):
             return known.text, feedback.lang or known.lang
     return feedback.text or None, feedback.lang
 
 
-def _squeezed(text: str | None) -> str:
-    return "".join((text or "").split())
+def _digest(text: str | None) -> str:
+    """Blind to white space, which spreadsheets change; empty for no text."""
+    return blake2b("".join(text.split()).encode(), digest_size=8).hexdigest() if text else ""

@@ -38,29 +38,29 @@ def read_quality(store: Store) -> Quality | None:
 
 
 class Window:
-    """Verdicts by post id, oldest first. A post counts once, however often it is labelled."""
+    """Verdicts by post, oldest first. A post counts once, however often it is labelled."""
 
     def __init__(self, transaction: Transaction, size: int) -> None:
         self._transaction = transaction
         self._size = size
         self._changed = False
 
-    def put(self, post_id: str, verdict: Verdict) -> None:
-        self._verdicts[post_id] = verdict
+    def put(self, key: str, verdict: Verdict) -> None:
+        self._verdicts[key] = verdict
         self._changed = True
 
-    def remove(self, post_id: str) -> None:
-        self._changed |= self._verdicts.pop(post_id, None) is not None
+    def remove(self, key: str) -> None:
+        self._changed |= self._verdicts.pop(key, None) is not None
 
     def save(self) -> None:
         if not self._changed:
             return
         by_language = defaultdict(list)
-        for post_id, verdict in self._verdicts.items():
-            by_language[verdict.lang].append(post_id)
-        for post_ids in by_language.values():
-            for post_id in post_ids[: -self._size]:
-                del self._verdicts[post_id]
+        for key, verdict in self._verdicts.items():
+            by_language[verdict.lang].append(key)
+        for keys in by_language.values():
+            for key in keys[: -self._size]:
+                del self._verdicts[key]
 
         verdicts = list(self._verdicts.values())
         overall = _figures(verdicts[-self._size :])

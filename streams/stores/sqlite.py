@@ -1,18 +1,21 @@
 """The embedded store: one SQLite file in the state folder."""
 
+import logging
 import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 from stimmung.streams.stores.base import StoreUnavailableError, Table, Transaction
 
+log = logging.getLogger(__name__)
+
 FILE = "state.sqlite"
-# Long enough for another process to relearn from all kept gold labels.
-_WAIT_SECONDS = 300
+_WAIT_SECONDS = 60
 _KEYS_PER_QUERY = 500
 _SCHEMA = """
     PRAGMA secure_delete = ON;
@@ -54,7 +57,7 @@ class SqliteStore:
     @contextmanager
     def transaction(self) -> Iterator[Transaction]:
         with self._guarded(), self._database:
-            self._database.execute("BEGIN IMMEDIATE")
+            self._begin()
             transaction = Transaction(self)
             yield transaction
             for table, changes in transaction.changes.items():
@@ -62,6 +65,22 @@ class SqliteStore:
 
     def close(self) -> None:
         self._database.close()
+
+    def _begin(self) -> None:
+        """Another process may relearn for a minute. Waiting in short steps lets Ctrl-C through."""
+        self._database.execute("PRAGMA busy_timeout = 250")
+        try:
+            for attempt in count():
+                try:
+                    self._database.execute("BEGIN IMMEDIATE")
+                    return
+                except sqlite3.OperationalError as error:
+                    if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                        raise
+                if attempt == 12:
+                    log.warning("Waiting for another process to finish with %s.", self._path)
+        finally:
+            self._database.execute(f"PRAGMA busy_timeout = {_WAIT_SECONDS * 1000}")
 
     def _write(self, table: Table, changes: dict[str, bytes | None]) -> None:
         now, database = self._clock(), self._database
