@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import pytest
+import services
 from helpers import DEMO_FEED, parse_lines, read_lines
 
 TEXT = "Heute wieder Ersatzverkehr auf der Linie"
@@ -73,6 +74,21 @@ def test_run_then_feedback_changes_what_classify_says(stimmung, write_lines):
     assert "line 32: unknown label 'great'" in feedback.stderr
     assert before["label"] != classified()["label"] == "positive"
     assert "30 already known" in stimmung("feedback", "gold.csv", status=1).stdout
+
+
+def test_an_unusable_file_costs_no_other(stimmung, write_lines):
+    write_lines("good.txt", ["I love it"])
+    write_lines("bad.csv", ["a,b", "1,2"])
+    result = stimmung("classify", "good.txt", "bad.csv", "good.txt", status=2)
+    assert len(parse_lines(result.stdout)) == 2
+    assert "bad.csv: no header" in result.stderr
+
+
+def test_a_table_from_run_goes_back_as_feedback(stimmung, write_lines, monkeypatch):
+    write_lines("in.txt", ["@bahn danke!", "-.- schon wieder"])
+    stimmung("run", "in.txt", "--lang", "de", "-o", "out.csv", "--state", "mine")
+    monkeypatch.setenv("STIMMUNG_KAFKA", f"127.0.0.1:{services.free_port()}")
+    assert "over 2 labels" in stimmung("feedback", "out.csv", "--state", "mine").stdout
 
 
 def test_run_keeps_escape_codes_off_the_terminal(stimmung):

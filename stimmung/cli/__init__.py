@@ -1,6 +1,7 @@
 """The command line. Each command imports what it needs when it runs, so that all start quickly."""
 
 import gc
+import os
 import signal
 import sys
 from typing import Any
@@ -17,12 +18,15 @@ from stimmung.schemas.errors import StimmungError
 
 _UNUSABLE = 2
 _INTERRUPTED = 130
+_READER_GONE = 141
 
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
-        # A supervisor's stop then cleans up just as Ctrl-C does.
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        # A supervisor's stop or a closed terminal then cleans up just as Ctrl-C does.
+        for number in signal.SIGTERM, signal.SIGHUP:
+            if signal.getsignal(number) != signal.SIG_IGN:
+                signal.signal(number, signal.default_int_handler)
         # Batches make many small objects and few cycles; the default threshold costs a tenth.
         gc.set_threshold(50_000)
         try:
@@ -30,7 +34,9 @@ class _Commands(click.Group):
         except KeyboardInterrupt:
             sys.exit(_INTERRUPTED)
         except BrokenPipeError:
-            raise  # click ends quietly.
+            # Python would complain again when it flushes at exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            sys.exit(_READER_GONE)
         except OSError as error:
             cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
         except StimmungError as error:

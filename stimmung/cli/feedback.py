@@ -2,6 +2,7 @@ from collections import Counter
 from pathlib import Path
 
 import click
+from click.core import ParameterSource
 
 from stimmung.cli import options
 from stimmung.cli.cluster import send
@@ -33,6 +34,11 @@ def feedback(
     Each record has a `label`, and the `id` of a post that `run` or a worker has labelled, or a
     `text` of its own.
     """
+    source_of = click.get_current_context().get_parameter_source
+    if cluster and source_of("state") == ParameterSource.COMMANDLINE:
+        if source_of("kafka") == ParameterSource.COMMANDLINE:
+            raise click.UsageError("Give --state or --kafka, not both.")
+        cluster = None
     batches = intake.batches(files, to_feedback, _BATCH_SIZE)
     if cluster:
         send(cluster, "feedback", batches)

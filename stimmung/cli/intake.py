@@ -2,12 +2,13 @@
 
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
 from stimmung.schemas.decoding import Fields, Skip
+from stimmung.schemas.errors import StimmungError
 from stimmung.schemas.readers import STDIN, ReadOptions, Reject, read
 from stimmung.streams.batching import BATCH_SIZE, batches, live_batches
 
@@ -26,21 +27,33 @@ class Intake:
         return 2 if self._some_file_unusable else 1 if self.rejected else 0
 
     def records(
-        self, sources: Iterable[str], convert: Callable[[Fields, str], T | Skip]
+        self, sources: Sequence[str], convert: Callable[[Fields, str], T | Skip]
     ) -> Iterator[T]:
+        """An unusable file costs no other; it raises only if all of them are."""
+        unusable = 0
         for source in sources:
-            rejected_before, any_read = self.rejected, False
-            for record in read(source, convert, self.options):
-                if isinstance(record, Reject):
-                    self.rejected += 1
-                    print(record, file=sys.stderr)
-                    continue
-                any_read = True
-                if isinstance(record, Skip):
-                    self.skipped[record.reason] += 1
-                else:
-                    yield record
-            self._some_file_unusable |= self.rejected > rejected_before and not any_read
+            try:
+                yield from self._records_of(source, convert)
+            except StimmungError as error:
+                unusable += 1
+                if unusable == len(sources):
+                    raise
+                self._some_file_unusable = True
+                print(f"stimmung: {error}", file=sys.stderr)
+
+    def _records_of(self, source: str, convert: Callable[[Fields, str], T | Skip]) -> Iterator[T]:
+        rejected_before, any_read = self.rejected, False
+        for record in read(source, convert, self.options):
+            if isinstance(record, Reject):
+                self.rejected += 1
+                print(record, file=sys.stderr)
+                continue
+            any_read = True
+            if isinstance(record, Skip):
+                self.skipped[record.reason] += 1
+            else:
+                yield record
+        self._some_file_unusable |= self.rejected > rejected_before and not any_read
 
     def batches(
         self,

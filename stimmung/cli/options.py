@@ -1,7 +1,6 @@
 """Options that several commands share."""
 
 import functools
-import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -28,7 +27,7 @@ def _setting(name: str, *declarations: str, **attributes: Any) -> Callable[[Comm
 
 def _language(context: click.Context, parameter: click.Parameter, tag: str | None) -> str | None:
     lang = parse_language(tag) if tag else None
-    if tag and not re.fullmatch("[a-z]{2,3}", lang or ""):
+    if tag and not lang:
         raise click.BadParameter(f"{tag!r} is not a language code such as de or en")
     return lang
 

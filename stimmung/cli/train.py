@@ -56,6 +56,9 @@ def train(
     texts, labels = zip(*_in_language(corpus, lang, files), strict=True)
     held_out = _in_language(list(intake.records(dev, to_example)), lang, dev) if dev else []
 
+    if intake.exit_status == 2:
+        raise StimmungError("a file is unusable, so nothing was trained")
+
     left_out = len(corpus) - len(texts)
     others = f", leaving out {left_out:,} in other languages" if left_out else ""
     click.echo(f"Training {method} on {len(texts):,} posts in {lang}{others}.", err=True)
