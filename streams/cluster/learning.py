@@ -60,9 +60,10 @@ class LearnerService:
         """Returns when a topic has gained partitions, to be started again."""
         await asyncio.to_thread(self._learner.catch_up)
         offsets = await asyncio.to_thread(self._learner.offsets)
-        async with AIOKafkaConsumer(
-            bootstrap_servers=self._cluster.hosts, auto_offset_reset="earliest"
-        ) as consumer:
+        hosts = self._cluster.hosts
+        consumer = AIOKafkaConsumer(bootstrap_servers=hosts, auto_offset_reset="earliest")
+        try:
+            await consumer.start()
             partitions = await self._sender.partitions("labels", "feedback")
             consumer.assign(partitions)
             unverified = {
@@ -81,6 +82,8 @@ class LearnerService:
                         records += some
                 if records:
                     await self._learn(records, offsets)
+        finally:
+            await consumer.stop()
 
     async def _learn(self, records: list[ConsumerRecord], offsets: dict[str, Bookmark]) -> None:
         labels = self._cluster.topic("labels")
