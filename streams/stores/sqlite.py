@@ -38,7 +38,7 @@ class SqliteStore:
                 # It holds people's posts.
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._database = sqlite3.connect(
-                self._path, _WAIT_SECONDS, isolation_level=None, check_same_thread=False
+                self._path, timeout=_WAIT_SECONDS, isolation_level=None, check_same_thread=False
             )
             self._database.executescript(_SCHEMA)
 
