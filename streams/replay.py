@@ -1,8 +1,8 @@
 """Sends a labelled corpus through a runner, and scores what comes out."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Final, Protocol
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Final
 
 from msgspec.structs import asdict, replace
 
@@ -18,12 +18,10 @@ from stimmung.streams.versions import ServedModels
 LEARNING_STEP: Final = 20
 
 
-class Runner(Protocol):
-    def process(self, messages: Sequence[Post | Deletion]) -> list[LabelledPost | Deletion]:
-        """Outputs in the order of their inputs."""
-
-    def learn(self, feedback: Sequence[Feedback]) -> object:
-        """Returns once the next post would be labelled with what was learned."""
+# Outputs in the order of their inputs.
+Process = Callable[[Sequence[Post | Deletion]], list[LabelledPost | Deletion]]
+# Returns once the next post would be labelled with what was learned.
+Learn = Callable[[Sequence[Feedback]], object]
 
 
 class ReplayedPost(LabelledPost, kw_only=True, omit_defaults=True):
@@ -33,10 +31,10 @@ class ReplayedPost(LabelledPost, kw_only=True, omit_defaults=True):
 class Replay:
     """With learning, `frozen` counts what the base models alone make of the same posts."""
 
-    def __init__(self, runner: Runner, models: Models, *, learn: bool) -> None:
+    def __init__(self, models: Models, process: Process, learn: Learn | None) -> None:
         self.outcomes: Counter[Outcome] = Counter()
         self.frozen: Counter[Outcome] = Counter()
-        self._runner = runner
+        self._process = process
         self._base = ServedModels(models)
         self._learn = learn
 
@@ -47,13 +45,13 @@ class Replay:
                 replace(example.post, id=str(position))
                 for position, example in enumerate(batch, self.outcomes.total())
             ]
-            replayed = _with_gold(batch, self._runner.process(posts))
+            replayed = _with_gold(batch, self._process(posts))
             self.outcomes.update((post.gold, post.label) for post in replayed)
             if self._learn:
                 frozen = _with_gold(batch, embedded.label(posts, self._base))
                 self.frozen.update((post.gold, post.label) for post in frozen)
                 pairs = zip(posts, batch, strict=True)
-                self._runner.learn([Feedback(id=post.id, label=gold.label) for post, gold in pairs])
+                self._learn([Feedback(id=post.id, label=gold.label) for post, gold in pairs])
             yield replayed
 
 

@@ -1,5 +1,6 @@
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import click
@@ -38,15 +39,15 @@ def replay(
     """
     from stimmung.models.folders import Models
     from stimmung.models.metrics import scores
-    from stimmung.streams.embedded import Pipeline
-    from stimmung.streams.replay import Replay, Runner
+    from stimmung.streams import embedded
+    from stimmung.streams.replay import Replay
     from stimmung.streams.stores.sqlite import SqliteStore
+    from stimmung.streams.versions import ServedModels
 
     models = Models(model_folders)
     with ExitStack() as stack:
         write = stack.enter_context(writing(output, [file])) if output else None
         advance = stack.enter_context(progress("Replayed"))
-        runner: Runner
         if cluster:
             from stimmung.streams.cluster.sandbox import sandbox
 
@@ -55,9 +56,13 @@ def replay(
                 options.required(cluster, redis=True) if learn else replace(cluster, redis=None)
             )
             runner = stack.enter_context(sandbox(cluster, models))
+            run = Replay(models, runner.process, runner.learn if learn else None)
+        elif learn:
+            pipeline = embedded.Pipeline(models, SqliteStore())
+            run = Replay(models, pipeline.process, pipeline.learn)
         else:
-            runner = Pipeline(models, SqliteStore())
-        run = Replay(runner, models, learn=learn)
+            # No feedback will come, so no post needs remembering.
+            run = Replay(models, partial(embedded.label, served=ServedModels(models)), None)
         for posts in run.run(intake.records([file], to_example)):
             if write:
                 write(posts)
