@@ -9,7 +9,7 @@ _MAX_KEY_CHARS = 80
 
 
 class Memo(dict[str, T]):
-    """`memo[word]` is `compute(word)`. A hit costs one dict lookup, a third of `lru_cache`'s."""
+    """`memo[word]` is `compute(word)`. A hit costs just one dict lookup."""
 
     def __init__(self, compute: Callable[[str], T], size: int = 150_000) -> None:
         self._compute = compute

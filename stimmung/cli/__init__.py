@@ -27,7 +27,7 @@ class _Commands(click.Group):
         for number in signal.SIGTERM, signal.SIGHUP:
             if signal.getsignal(number) != signal.SIG_IGN:
                 signal.signal(number, signal.default_int_handler)
-        # Batches make many small objects and few cycles; the default threshold costs a tenth.
+        # Batches make many small objects and few cycles, so collect them less often.
         gc.set_threshold(50_000)
         try:
             return super().invoke(ctx)
