@@ -9,7 +9,7 @@ from zlib import crc32
 
 import numpy as np
 
-from stimmung.models.arrays import Floats, Hashes, Ints
+from stimmung.models.arrays import Floats, Hashes, Ints, sum_by
 
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
@@ -22,8 +22,7 @@ class Cells(NamedTuple):
     values: Floats
 
     def times(self, weights: Floats, row_count: int) -> Floats:
-        weighted = weights[self.buckets] * self.values[:, None]
-        return np.column_stack([np.bincount(self.rows, column, row_count) for column in weighted.T])
+        return sum_by(self.rows, weights[self.buckets] * self.values[:, None], row_count)
 
 
 def join_cells(parts: Sequence[Cells]) -> Cells:

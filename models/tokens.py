@@ -6,7 +6,7 @@ from itertools import chain
 
 import numpy as np
 
-from stimmung.models.arrays import Floats
+from stimmung.models.arrays import Floats, sum_by
 from stimmung.schemas.documents import Document
 
 
@@ -20,9 +20,7 @@ class TokenBatch:
 
     def totals(self, by_token: Floats) -> Floats:
         """Add up rows that belong to tokens into a row for each document."""
-        count = len(self.documents)
-        sums = [np.bincount(self.owners, column, count) for column in by_token.T]
-        return np.column_stack(sums).astype(np.float64)
+        return sum_by(self.owners, by_token, len(self.documents))
 
 
 class TokenTable:

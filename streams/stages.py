@@ -32,9 +32,8 @@ def normalize(messages: Iterable[Post | Deletion], models: Models) -> list[Draft
 def score(drafts: list[Draft], models: Models) -> list[Draft]:
     """Add the lexicon's hits, starting from the text where another normalizer was at work."""
     for draft in drafts:
-        post = draft.post
-        if post and post.lang and post.lang in models and not draft.reason:
-            draft.document = models[post.lang].language.analyze(post.text, draft.document)
+        if draft.post and (lang := _supported_language(draft, models)):
+            draft.document = models[lang].language.analyze(draft.post.text, draft.document)
     return drafts
 
 
@@ -42,8 +41,8 @@ def classify(drafts: list[Draft], served: ServedModels) -> list[LabelledPost | D
     """One output for each draft, in order."""
     by_language: dict[str, list[int]] = {}
     for index, draft in enumerate(score(drafts, served.models)):
-        if draft.post and draft.post.lang and draft.post.lang in served.models and not draft.reason:
-            by_language.setdefault(draft.post.lang, []).append(index)
+        if lang := _supported_language(draft, served.models):
+            by_language.setdefault(lang, []).append(index)
     labelled: dict[int, LabelledPost] = {}
     for lang, indexes in by_language.items():
         posts = _label([drafts[index] for index in indexes], lang, served)
@@ -56,6 +55,12 @@ def classify(drafts: list[Draft], served: ServedModels) -> list[LabelledPost | D
 
 def language_of(text: str, models: Models) -> str:
     return detect(text, {lang: models[lang].language for lang in models.languages})
+
+
+def _supported_language(draft: Draft, models: Models) -> str | None:
+    """None for whatever gets no label."""
+    post = draft.post
+    return post.lang if post and post.lang in models and not draft.reason else None
 
 
 def _label(drafts: Sequence[Draft], lang: str, served: ServedModels) -> list[LabelledPost]:

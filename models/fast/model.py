@@ -41,7 +41,7 @@ class FastModel:
     @cached_property
     def name(self) -> str:
         """Changes with the data, so that nothing learned on one model is used on another."""
-        digest = blake2b(self.language.fingerprint.partition("-")[2].encode(), digest_size=4)
+        digest = blake2b(self.language.digest.encode(), digest_size=4)
         for array in self._weights().values():
             digest.update(array.tobytes())
         return f"{self.method}-{self.language.code}-{digest.hexdigest()}"

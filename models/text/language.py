@@ -26,7 +26,8 @@ class Language:
         self.code = data.code
         self.normalizer = Normalizer(data.vocabulary)
         self.scorer = LexiconScorer(data.lexicon)
-        self.fingerprint = f"{RULES_VERSION}-{blake2b(encoded, digest_size=6).hexdigest()}"
+        self.digest = blake2b(encoded, digest_size=6).hexdigest()
+        self.fingerprint = f"{RULES_VERSION}-{self.digest}"
         self._encoded = encoded
 
     @classmethod

@@ -2,8 +2,9 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
 from contextlib import asynccontextmanager
+from typing import TypeVar
 
 from aiokafka import AIOKafkaProducer, TopicPartition
 from aiokafka.errors import KafkaError
@@ -12,11 +13,12 @@ from aiokafka.producer.message_accumulator import BatchBuilder
 
 from stimmung.schemas.documents import Draft
 from stimmung.schemas.errors import StimmungError
-from stimmung.schemas.messages import DeadLetter, Deletion, Feedback, Post, encode
-from stimmung.streams.cluster.records import RECORD_BYTES, to_packs
+from stimmung.schemas.messages import Deletion, Feedback, Post, encode
+from stimmung.streams.cluster.records import RECORD_BYTES, DeadLetters, to_packs
 from stimmung.streams.cluster.settings import Cluster
 from stimmung.streams.cluster.topics import ensure_topics
 
+T = TypeVar("T")
 Record = tuple[bytes | None, bytes]
 
 
@@ -31,15 +33,12 @@ class Sender:
             name, [(message.id.encode(), encode(message)) for message in messages]
         )
 
-    async def send_dead_letters(self, letters: Iterable[tuple[bytes | None, DeadLetter]]) -> None:
+    async def send_dead_letters(self, letters: DeadLetters) -> None:
         await self._send_keyed("dead-letters", [(key, encode(letter)) for key, letter in letters])
 
     async def send_packed(self, name: str, drafts: Iterable[Draft]) -> None:
         """As few records as will hold the drafts."""
-        count = len(await self.partitions(name))
-        grouped = defaultdict(list)
-        for draft in drafts:
-            grouped[_partition(draft.message.id.encode(), count)].append(draft)
+        grouped = await self._by_partition(name, drafts, lambda draft: draft.message.id.encode())
         await self._deliver(
             name,
             {part: [(None, pack) for pack in to_packs(some)] for part, some in grouped.items()},
@@ -53,13 +52,19 @@ class Sender:
         ]
 
     async def _send_keyed(self, name: str, records: Sequence[Record]) -> None:
-        if not records:
-            return
+        if records:
+            grouped = await self._by_partition(name, records, lambda record: record[0] or b"")
+            await self._deliver(name, grouped)
+
+    async def _by_partition(
+        self, name: str, items: Iterable[T], key: Callable[[T], bytes]
+    ) -> dict[int, list[T]]:
+        """As Kafka's default partitioner does, so that other clients agree with us."""
         count = len(await self.partitions(name))
         grouped = defaultdict(list)
-        for key, value in records:
-            grouped[_partition(key or b"", count)].append((key, value))
-        await self._deliver(name, grouped)
+        for item in items:
+            grouped[(murmur2(key(item)) & 0x7FFFFFFF) % count].append(item)
+        return grouped
 
     async def _deliver(self, name: str, grouped: dict[int, list[Record]]) -> None:
         deliveries = [
@@ -77,11 +82,6 @@ class Sender:
                 yield batch
                 batch = self._producer.create_batch()
         yield batch
-
-
-def _partition(key: bytes, count: int) -> int:
-    """As Kafka's default partitioner does, so that other clients agree with us."""
-    return int(murmur2(key) & 0x7FFFFFFF) % count
 
 
 @asynccontextmanager

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from operator import attrgetter
 from typing import NamedTuple
@@ -33,18 +33,11 @@ class Bookmark(NamedTuple):
 class Learner:
     """It keeps nothing between batches: a restart, or another process, goes on from the store."""
 
-    def __init__(
-        self,
-        models: Models,
-        store: Store,
-        window: int = DEFAULT_WINDOW,
-        clock: Callable[[], datetime] = lambda: datetime.now(UTC),
-    ) -> None:
+    def __init__(self, models: Models, store: Store, window: int = DEFAULT_WINDOW) -> None:
         check_format(store)
         self._models = models
         self._store = store
         self._window_size = window
-        self._clock = clock
         self._has_warned = False
 
     def update(
@@ -54,7 +47,7 @@ class Learner:
         offsets: Mapping[str, Bookmark] | None = None,
     ) -> Counter[Fate]:
         """Remember what was served and learn from feedback. `offsets` are saved with the rest."""
-        now = self._clock()
+        now = datetime.now(UTC)
         feedback = [item if item.at else replace(item, at=now) for item in feedback]
         with self._store.transaction() as transaction:
             window = Window(transaction, self._window_size)
@@ -106,7 +99,7 @@ class Learner:
             challenger.learn(base.predict([base.language.analyze(text) for text in texts]), labels)
         transaction.put_bytes(STATE, snapshot_key, challenger.to_bytes())
         transaction.put(STATE, seen_key, changes)
-        publish(transaction, base, challenger.adaptation(), self._clock())
+        publish(transaction, base, challenger.adaptation(), datetime.now(UTC))
 
     def _keys(self, lang: str) -> tuple[str, str]:
         """Of a challenger's snapshot, and of the number of gold changes that it has seen."""

@@ -160,7 +160,7 @@ class Ledger:
         if (former := golds.pop(digest, None)) and former.label:
             # A change with no lesson leaves the challenger behind, so it relearns without `former`.
             self._count_change(former.lang)
-            self._window.remove(f"{post_id}:{digest}")
+            self._window.remove(_window_key(post_id, digest))
         if gold.label:
             gold.number = self._count_change(gold.lang)
             self.lessons[gold.lang].append(gold)
@@ -176,7 +176,11 @@ class Ledger:
     def _score(self, post_id: str, post: Remembered, gold: Gold) -> None:
         if post.label and gold.label:
             verdict = Verdict(gold.lang, gold.label, post.label, gold.origin)
-            self._window.put(f"{post_id}:{_digest(post.text)}", verdict)
+            self._window.put(_window_key(post_id, _digest(post.text)), verdict)
+
+
+def _window_key(post_id: str, digest: str) -> str:
+    return f"{post_id}:{digest}"
 
 
 def _is_outdated(feedback: Feedback, golds: Golds) -> bool:

@@ -73,7 +73,7 @@ class Transaction:
         self.put_bytes(table, key, None)
 
     def values(self, table: Table, kind: type[T]) -> list[T]:
-        entries = dict(self._store.read_all(table)) | self.changes[table]
+        entries = dict(self._store.read_all(table)) | self.changes.get(table, {})
         return [value for raw in entries.values() if (value := decode(raw, kind)) is not None]
 
 

@@ -119,8 +119,6 @@ class RedisStore:
 
     def _past_limits(self, table: Table, ages: str, changes: dict[str, bytes | None]) -> list[str]:
         """The oldest of the entries that the changes leave alone."""
-        if not changes:
-            return []
         oldest_kept = self._clock() - (table.max_seconds or float("inf"))
         count, scores = self._redis.pipeline(False).zcard(ages).zmscore(ages, [*changes]).execute()
         count += sum(value is not None for value in changes.values())
