@@ -1,21 +1,55 @@
-"""NumPy's types, sums by group, and arrays as bytes."""
+"""NumPy's types, runs of items that lie in a row, and arrays as bytes."""
 
 import io
-from typing import Any, TypeAlias
+from collections.abc import Sequence, Sized
+from itertools import pairwise
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+Bools: TypeAlias = NDArray[np.bool_]
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.signedinteger[Any]]
 Hashes: TypeAlias = NDArray[np.unsignedinteger[Any]]
 
+T = TypeVar("T")
 
-def sum_by(groups: Ints, rows: Floats, count: int) -> Floats:
-    """Add up the rows of each of `count` groups."""
-    sums = [np.bincount(groups, column, count) for column in rows.T]
-    # Of no rows at all, bincount gives integers.
-    return np.column_stack(sums).astype(np.float64, copy=False)
+
+def lengths_of(runs: Sequence[Sized]) -> Ints:
+    return np.fromiter(map(len, runs), np.intp, len(runs))
+
+
+def changes(numbers: Ints) -> Bools:
+    """Where a number differs from the one before it; the first always does."""
+    differs = np.ones(len(numbers), bool)
+    differs[1:] = numbers[1:] != numbers[:-1]
+    return differs
+
+
+def run_positions(starts: Ints, lengths: Ints) -> Ints:
+    """
+    >>> run_positions(np.array([7, 2]), np.array([2, 3]))
+    array([7, 8, 2, 3, 4])
+    """
+    shifts = np.repeat(starts - np.cumsum(lengths) + lengths, lengths)
+    return shifts + np.arange(len(shifts))
+
+
+def split_runs(items: list[T], lengths: Ints) -> list[list[T]]:
+    return [items[start:stop] for start, stop in pairwise([0, *np.cumsum(lengths).tolist()])]
+
+
+def sum_runs(rows: NDArray[Any], lengths: Ints) -> NDArray[Any]:
+    sums, filled = np.zeros((len(lengths), *rows.shape[1:]), rows.dtype), lengths > 0
+    sums[filled] = np.add.reduceat(rows, (np.cumsum(lengths) - lengths)[filled])
+    return sums
+
+
+def scaled(rows: Floats, factors: Floats) -> Floats:
+    """Column by column, which for narrow rows is several times faster."""
+    product: Floats = np.multiply(rows, factors[:, None], order="F")
+    return product
 
 
 def pack(**arrays: Any) -> bytes:

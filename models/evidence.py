@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stimmung.models.arrays import Floats
-from stimmung.models.memo import Memo
+from stimmung.models.arrays import Floats, split_runs
+from stimmung.models.strings import StringTable
 from stimmung.models.text.symbols import is_emoji, is_emoticon
 from stimmung.models.tokens import TokenBatch
 from stimmung.schemas.messages import LABELS, Label, Term
@@ -13,12 +13,18 @@ from stimmung.schemas.messages import LABELS, Label, Term
 _MAX_TERMS = 5
 _LEAST_PULL = 0.1
 _LEAST_SHARE_OF_STRONGEST = 0.3
-_is_term = Memo(lambda token: token[0].isalpha() or is_emoji(token) or is_emoticon(token))
+
+
+def _is_term(token: str) -> bool:
+    return token[0].isalpha() or is_emoji(token) or is_emoticon(token)
+
+
+_IS_TERM = StringTable(lambda tokens: np.fromiter(map(_is_term, tokens), bool))
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """`logits` has a row for each document and `by_token` the part of it due to each token.
+    """`logits` has a row for each post and `by_token` the part of it due to each token.
 
     Columns follow `LABELS`.
     """
@@ -36,22 +42,24 @@ class Evidence:
         return [LABELS[index] for index in self.logits.argmax(axis=1).tolist()]
 
     def terms(self) -> list[list[Term]]:
-        """Each document's strongest words, weighted in log-odds of positive against negative."""
+        """Each post's strongest words, weighted in log-odds of positive against negative."""
         batch = self.batch
         pulls = self.by_token[:, 2] - self.by_token[:, 0]
         strengths = np.abs(pulls)
-        strongest = np.zeros(len(batch.documents))
+        strongest = np.zeros(len(batch))
         np.maximum.at(strongest, batch.owners, strengths)
         least = np.maximum(_LEAST_SHARE_OF_STRONGEST * strongest, _LEAST_PULL)
-        chosen = np.flatnonzero(strengths >= least[batch.owners])
-        chosen = chosen[np.argsort(-strengths[chosen], kind="stable")]
+        chosen = np.flatnonzero(strengths >= np.repeat(least, batch.lengths))
+        chosen = chosen[batch.look_up(_IS_TERM, chosen)]
+        chosen = chosen[np.lexsort((-strengths[chosen], batch.owners[chosen]))]
 
-        found: list[dict[str, float]] = [{} for _ in batch.documents]
-        columns = chosen.tolist(), batch.owners[chosen].tolist(), pulls[chosen].round(3).tolist()
-        for index, owner, pull in zip(*columns, strict=True):
-            token, weights = batch.tokens[index], found[owner]
-            if token in weights:
-                weights[token] = round(weights[token] + pull, 3)
-            elif len(weights) < _MAX_TERMS and _is_term[token]:
-                weights[token] = pull
-        return [list(map(Term, weights, weights.values())) for weights in found]
+        # A word that is repeated takes the place of its strongest use, and the weight of them all.
+        words = batch.words_by_post(chosen)
+        _, firsts, uses = np.unique(words, return_index=True, return_inverse=True)
+        weights = np.bincount(firsts[uses], pulls[chosen].round(3), len(chosen)).round(3)
+        firsts.sort()
+        owners = batch.owners[chosen[firsts]]
+        firsts = firsts[np.arange(len(owners)) - np.searchsorted(owners, owners) < _MAX_TERMS]
+
+        terms = list(map(Term, batch.strings(chosen[firsts]), weights[firsts].tolist()))
+        return split_runs(terms, np.minimum(np.bincount(owners, minlength=len(batch)), _MAX_TERMS))

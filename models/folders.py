@@ -4,6 +4,7 @@ import shutil
 import tempfile
 import zlib
 from collections.abc import Iterable
+from functools import cached_property
 from pathlib import Path
 from typing import Final
 from zipfile import BadZipFile
@@ -11,6 +12,7 @@ from zipfile import BadZipFile
 import msgspec
 
 from stimmung.models.fast.model import FastModel
+from stimmung.models.text.detection import Detector
 from stimmung.schemas.errors import StimmungError, excerpt
 
 FORMAT: Final = 1
@@ -43,6 +45,10 @@ class Models:
         if lang not in self._loaded:
             self._loaded[lang] = load(shipped(lang))
         return self._loaded[lang]
+
+    @cached_property
+    def detector(self) -> Detector:
+        return Detector({lang: self[lang].language for lang in self.languages})
 
 
 def shipped(lang: str) -> Path:

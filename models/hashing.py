@@ -9,7 +9,7 @@ from zlib import crc32
 
 import numpy as np
 
-from stimmung.models.arrays import Floats, Hashes, Ints, sum_by
+from stimmung.models.arrays import Floats, Hashes, Ints, lengths_of, scaled
 
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
@@ -22,7 +22,10 @@ class Cells(NamedTuple):
     values: Floats
 
     def times(self, weights: Floats, row_count: int) -> Floats:
-        return sum_by(self.rows, weights[self.buckets] * self.values[:, None], row_count)
+        columns = scaled(weights.take(self.buckets, axis=0), self.values).T
+        sums = [np.bincount(self.rows, column, row_count) for column in columns]
+        # Of no cells at all, bincount gives integers.
+        return np.column_stack(sums).astype(np.float64, copy=False)
 
 
 def join_cells(parts: Sequence[Cells]) -> Cells:
@@ -30,7 +33,7 @@ def join_cells(parts: Sequence[Cells]) -> Cells:
 
 
 def word_hashes(words: Sequence[str]) -> Hashes:
-    return np.array([crc32(word.encode()) for word in words], dtype=np.uint64)
+    return np.fromiter(map(crc32, map(str.encode, words)), np.uint64, len(words))
 
 
 def extend(hashes: Hashes, following: Hashes) -> Hashes:
@@ -48,9 +51,9 @@ def word_cells(words: Sequence[str], bits: int) -> Cells:
 
 def ngram_cells(words: Sequence[str], sizes: range, bits: int) -> Cells:
     """The character n-grams of all words at once, each word padded with a space on both sides."""
-    padded = "".join([f" {word} " for word in words])
+    padded = f" {'  '.join(words)} " if words else ""
     characters = np.frombuffer(padded.encode("utf-32-le"), dtype="<u4").astype(np.uint64)
-    owners = np.repeat(np.arange(len(words)), [len(word) + 2 for word in words])
+    owners = np.repeat(np.arange(len(words)), lengths_of(words) + 2)
     hashes, parts = characters, []
     for size in range(2, sizes.stop):
         hashes = extend(hashes[:-1], characters[size - 1 :])

@@ -56,8 +56,8 @@ def to_post(fields: Fields, place: str) -> Post | Deletion:
     if fields.get("deleted") is True:
         return validate(fields, Deletion)
     post = validate(fields, Post)
-    if not post.text.isascii():
-        _check_unicode(post.text)
+    if not is_unicode(post.text):
+        raise InvalidRecordError("`text` is not valid UTF-8")
     if not post.id:
         post.id = derive_id(place, post.text)
     elif len(post.id) > _MAX_ID_CHARS:
@@ -140,11 +140,13 @@ def _tidied(fields: Fields, time_field: str) -> Fields:
     return fields
 
 
-def _check_unicode(text: str) -> None:
+def is_unicode(text: str) -> bool:
+    """Python turns undecodable bytes into surrogates, which cannot be written again."""
     try:
         text.encode()
     except UnicodeEncodeError:
-        raise InvalidRecordError("`text` is not valid UTF-8") from None
+        return False
+    return True
 
 
 def _check_meta(meta: Mapping[str, Any]) -> None:

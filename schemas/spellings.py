@@ -66,7 +66,8 @@ def parse_id(value: object) -> object:
     """The id as a string, or None where it is blank or a spreadsheet has rounded it."""
     if isinstance(value, str):
         value = value.strip()
-        return None if not value or _SCIENTIFIC_NOTATION.fullmatch(value) else value
+        rounded = "+" in value and _SCIENTIFIC_NOTATION.fullmatch(value)
+        return None if rounded else value or None
     if isinstance(value, float):
         return f"{value:.0f}" if value.is_integer() and abs(value) < 1e15 else None
     return str(value) if type(value) is int else value

@@ -9,7 +9,7 @@ from stimmung.schemas.decoding import Example
 
 T = TypeVar("T")
 
-BATCH_SIZE: Final = 1_000
+BATCH_SIZE: Final = 2_000
 _BATCH_CHARS = 1_000_000
 _IDLE_SECONDS = 0.5
 

@@ -17,8 +17,7 @@ def label(
     """Run the three stages with the newest model versions. Nothing is written."""
     models = served.models
     drafts = stages.score(stages.normalize(messages, models), models)
-    present = {draft.post.lang for draft in drafts if draft.post}
-    served.refresh([lang for lang in models.languages if lang in present])
+    served.refresh(list(drafts.groups))
     return stages.classify(drafts, served)
 
 

@@ -1,99 +1,98 @@
 """The three stages, each a function from a batch to a batch. Both runners call these."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from msgspec.structs import asdict, replace
 
+from stimmung.models.evidence import Evidence
 from stimmung.models.folders import Models
-from stimmung.models.text.detection import detect
-from stimmung.models.text.lexicon import lexicon_score
-from stimmung.models.text.pieces import is_blank
-from stimmung.schemas.documents import Draft
-from stimmung.schemas.messages import Deletion, LabelledPost, Post
+from stimmung.models.text.cleaning import is_blank
+from stimmung.models.text.lexicon import lexicon_scores
+from stimmung.models.text.pieces import cut
+from stimmung.schemas.messages import Deletion, LabelledPost, ModelVersion, Post
+from stimmung.streams.drafts import Drafts, Group
 from stimmung.streams.versions import ServedModels
 
 
-def normalize(messages: Iterable[Post | Deletion], models: Models) -> list[Draft]:
+def normalize(messages: Iterable[Post | Deletion], models: Models) -> Drafts:
     """Settle each post's language, and cut its text into tokens."""
-    drafts = []
-    for message in messages:
-        if isinstance(message, Deletion):
-            drafts.append(Draft(deletion=message))
-        elif is_blank(message.text):
-            drafts.append(Draft(message, reason="no_text"))
-        else:
-            lang = message.lang or language_of(message.text, models)
-            post = message if message.lang else replace(message, lang=lang)
-            document = models[lang].language.normalize(post.text) if lang in models else None
-            drafts.append(Draft(post, document))
+    drafts = Drafts(list(messages), {})
+    posts = {
+        index: post
+        for index, post in enumerate(drafts.messages)
+        if isinstance(post, Post)
+        and (not post.lang or post.lang in models.languages)
+        and not is_blank(post.text)
+    }
+    indexes, texts = list(posts), [post.text for post in posts.values()]
+    stretches, langs = cut(texts), [post.lang for post in posts.values()]
+    if untagged := [row for row, lang in enumerate(langs) if not lang]:
+        found = models.detector.detect([texts[row] for row in untagged], stretches.select(untagged))
+        for row, lang in zip(untagged, found, strict=True):
+            langs[row] = lang
+            drafts.messages[indexes[row]] = replace(posts[indexes[row]], lang=lang)
+    for lang in models.languages:
+        if rows := [row for row, other in enumerate(langs) if other == lang]:
+            tokens = models[lang].language.normalizer.normalize(stretches.select(rows))
+            drafts.groups[lang] = Group([indexes[row] for row in rows], tokens)
     return drafts
 
 
-def score(drafts: list[Draft], models: Models) -> list[Draft]:
-    """Add the lexicon's hits, starting from the text where another normalizer was at work."""
-    for draft in drafts:
-        if draft.post and (lang := _supported_language(draft, models)):
-            draft.document = models[lang].language.analyze(draft.post.text, draft.document)
+def score(drafts: Drafts, models: Models) -> Drafts:
+    """Add the lexicon's hits, where they are not there yet."""
+    for lang, group in drafts.groups.items():
+        if group.tokens.hits is None:
+            group.tokens = models[lang].language.scorer.score(group.tokens)
     return drafts
 
 
-def classify(drafts: list[Draft], served: ServedModels) -> list[LabelledPost | Deletion]:
-    """One output for each draft, in order."""
-    by_language: dict[str, list[int]] = {}
-    for index, draft in enumerate(score(drafts, served.models)):
-        if lang := _supported_language(draft, served.models):
-            by_language.setdefault(lang, []).append(index)
+def classify(drafts: Drafts, served: ServedModels) -> list[LabelledPost | Deletion]:
+    """One output for each message, in order."""
     labelled: dict[int, LabelledPost] = {}
-    for lang, indexes in by_language.items():
-        posts = _label([drafts[index] for index in indexes], lang, served)
-        labelled.update(zip(indexes, posts, strict=True))
+    for lang, group in score(drafts, served.models).groups.items():
+        posts = _labelled(drafts.posts(group), *served.predict(lang, group.tokens))
+        labelled.update(zip(group.indexes, posts, strict=True))
     return [
-        draft.deletion or labelled.get(index) or _unlabelled(draft)
-        for index, draft in enumerate(drafts)
+        labelled.get(index) or (_unlabelled(message) if isinstance(message, Post) else message)
+        for index, message in enumerate(drafts.messages)
     ]
 
 
-def language_of(text: str, models: Models) -> str:
-    return detect(text, {lang: models[lang].language for lang in models.languages})
-
-
-def _supported_language(draft: Draft, models: Models) -> str | None:
-    """None for whatever gets no label."""
-    post = draft.post
-    return post.lang if post and post.lang in models and not draft.reason else None
-
-
-def _label(drafts: Sequence[Draft], lang: str, served: ServedModels) -> list[LabelledPost]:
-    posts = [draft.post for draft in drafts if draft.post]
-    documents = [draft.document for draft in drafts if draft.document]
-    evidence, version = served.predict(lang, documents)
-    columns = evidence.labels(), evidence.probabilities().round(6).tolist(), evidence.terms()
+def _labelled(
+    posts: Iterable[Post], evidence: Evidence, version: ModelVersion
+) -> list[LabelledPost]:
+    columns = (
+        evidence.labels(),
+        evidence.probabilities().round(6).tolist(),
+        lexicon_scores(evidence.batch).round(4).tolist(),
+        evidence.terms(),
+    )
     return [
         LabelledPost(
             id=post.id,
             text=post.text,
             revision=post.revision,
             created_at=post.created_at,
-            lang=lang,
+            lang=post.lang,
             source=post.source,
             meta=post.meta,
             label=label,
             probabilities={"negative": negative, "neutral": neutral, "positive": positive},
-            lexicon_score=round(lexicon_score(document.hits or ()), 4),
+            lexicon_score=lexicon_score,
             terms=terms,
             model=version,
         )
-        for post, document, label, (negative, neutral, positive), terms in zip(
-            posts, documents, *columns, strict=True
+        for post, label, (negative, neutral, positive), lexicon_score, terms in zip(
+            posts, *columns, strict=True
         )
     ]
 
 
-def _unlabelled(draft: Draft) -> LabelledPost:
+def _unlabelled(post: Post) -> LabelledPost:
     return LabelledPost(
-        **asdict(draft.message),
+        **asdict(post),
         label=None,
-        reason=draft.reason or "unsupported_language",
+        reason="no_text" if is_blank(post.text) else "unsupported_language",
         probabilities=None,
         lexicon_score=None,
         terms=[],

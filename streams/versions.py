@@ -10,7 +10,7 @@ from stimmung.models.evidence import Evidence
 from stimmung.models.fast.model import FastModel
 from stimmung.models.folders import Models
 from stimmung.models.online.adaptation import Adaptation
-from stimmung.schemas.documents import Document
+from stimmung.models.tokens import TokenBatch
 from stimmung.schemas.errors import StimmungError
 from stimmung.schemas.messages import ModelVersion
 from stimmung.streams.stores.base import STATE, Store, Transaction, read_value
@@ -75,9 +75,9 @@ class ServedModels:
                 if snapshot:
                     self._current[lang] = served, Adaptation.from_bytes(snapshot)
 
-    def predict(self, lang: str, documents: Sequence[Document]) -> tuple[Evidence, ModelVersion]:
+    def predict(self, lang: str, batch: TokenBatch) -> tuple[Evidence, ModelVersion]:
         base = self.models[lang]
-        evidence = base.predict(documents)
+        evidence = base.predict(batch)
         if lang not in self._current:
             return evidence, ModelVersion(base.name, 0)
         served, adaptation = self._current[lang]

@@ -2,18 +2,19 @@ import json
 import pickle
 import re
 import shutil
+import weakref
 
 import numpy as np
 import pytest
 from helpers import DEMO_FEED, read_lines
 from sklearn.model_selection import cross_val_score
 
-from stimmung.models import folders
+from stimmung.models import folders, strings
 from stimmung.models.fast.estimator import FastClassifier
 from stimmung.models.fast.training import TrainingSet
-from stimmung.models.memo import Memo
 from stimmung.models.online.challenger import Challenger
-from stimmung.models.tokens import TokenTable
+from stimmung.models.strings import StringStore, StringTable
+from stimmung.models.text.pieces import cut
 from stimmung.schemas.errors import StimmungError
 
 GERMAN = [post for post in read_lines(DEMO_FEED) if post["lang"] == "de"]
@@ -21,7 +22,7 @@ TEXTS, LABELS = [post["text"] for post in GERMAN], [post["label"] for post in GE
 
 
 def predict(model, texts):
-    return model.predict([model.language.analyze(text) for text in texts])
+    return model.predict(model.language.analyze(texts))
 
 
 def test_serving_computes_what_was_fitted(models, monkeypatch):
@@ -97,14 +98,19 @@ def test_shipped_models_are_small_and_hold_no_mentions_or_links(lang):
     assert {array.dtype.kind for array in np.load(folder / "weights.npz").values()} == {"f"}
 
 
-def test_caches_stay_bounded_and_right():
-    memo, table = Memo(len, size=10), TokenTable(lambda new: np.c_[list(map(int, new))], size=10)
-    for start in range(0, 100, 4):
-        numbers = [*range(start, start + 4), 0]
-        assert table.rows(list(map(str, numbers))).ravel().tolist() == numbers
-        assert memo["x" * start] == start
-    assert len(memo) <= 10
-    assert len(table._index) <= 15
+def test_caches_stay_bounded_and_right(monkeypatch):
+    monkeypatch.setattr(strings, "_MAX_STRINGS", 10)
+    monkeypatch.setattr(strings, "_RECENT_BITS", 2)
+    monkeypatch.setattr(StringStore, "_current", None)
+    table = StringTable(lambda words: np.array(list(map(len, words))))
+    first = weakref.ref(StringStore.current())
+    for size in range(2, 40):
+        words = ["a" * size, "a" * size + "b", "a" * size + "c", "aa"]
+        for batch in cut(words), cut(words):
+            assert batch.strings() == words
+            assert batch.look_up(table).tolist() == [size, size + 1, size + 1, 2]
+            assert len(batch.store) <= 14
+    assert first() is None
 
 
 def test_a_challenger_starts_as_its_base_and_resumes_from_a_snapshot(models):

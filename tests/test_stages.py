@@ -4,6 +4,7 @@ from stimmung.schemas.documents import Document, Draft
 from stimmung.schemas.messages import Deletion, Post
 from stimmung.streams import embedded, stages
 from stimmung.streams.batching import batches, live_batches
+from stimmung.streams.drafts import Drafts
 from stimmung.streams.versions import ServedModels
 
 
@@ -32,14 +33,16 @@ def test_every_input_has_its_output_in_order(models):
 @pytest.mark.parametrize("document", [None, Document("another normalizer", ["awful"], [])])
 def test_the_classifier_recomputes_what_others_made(models, document):
     post, served = Post(id="1", text="wonderful", lang="en"), ServedModels(models)
-    assert stages.classify([Draft(post, document)], served) == embedded.label([post], served)
+    assert stages.classify(Drafts.join([Draft(post, document)], models), served) == embedded.label(
+        [post], served
+    )
 
 
 def test_the_lexicon_feeds_the_classifier(models):
     post, served = Post(id="1", text="wonderful", lang="en"), ServedModels(models)
-    [draft] = stages.score(stages.normalize([post], models), models)
+    [draft] = stages.score(stages.normalize([post], models), models).split(models)
     draft.document.hits[0].score = -5
-    assert stages.classify([draft], served)[0].label == "negative"
+    assert stages.classify(Drafts.join([draft], models), served)[0].label == "negative"
 
 
 def test_batches_are_bounded_by_count_and_by_text():

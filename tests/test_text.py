@@ -1,12 +1,13 @@
 import re
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stimmung.models.text.lexicon import Lexicon, LexiconScorer, lexicon_score
-from stimmung.models.text.pieces import pieces
-from stimmung.streams.stages import language_of
+from stimmung.models.text.cleaning import cleaned
+from stimmung.models.text.lexicon import Lexicon, LexiconScorer, lexicon_scores
+from stimmung.models.text.pieces import cut, pieces
+from stimmung.models.tokens import TokenBatch
 
 
 @pytest.mark.parametrize(
@@ -14,6 +15,7 @@ from stimmung.streams.stages import language_of
     [
         ("de", "RT @a_b: @c Hallo @d @e https://t.co/x http://t.co/y", "Hallo %User %Link"),
         ("de", "@someone", "%User"),
+        ("en", "Tickets @ http://t.co/x", "Tickets @ %Link"),
         ("de", "gaaanz tolllll!!! ....", "ganz toll ! ..."),
         ("de", "fuer Gruesse aus Buenos Aires, aktuell", "für Grüsse aus Buenos Aires , aktuell"),
         (
@@ -38,7 +40,7 @@ from stimmung.streams.stages import language_of
     ],
 )
 def test_normalizer(models, lang, text, tokens):
-    assert " ".join(models[lang].language.normalize(text).tokens) == tokens
+    assert " ".join(models[lang].language.normalize([text]).strings()) == tokens
 
 
 fragments = ["gut", "nicht", "Bahn", "geht's", "D", "s", "3", "2,5", "#toll", "@wer", "xD", "😡"]
@@ -49,19 +51,42 @@ marks = list(".,!?:;()-\"'/*^<=…")
 def test_spaces_around_punctuation_change_no_token(models, parts):
     text = " ".join(parts)
     mark = r"\s*([^\w\s@#])\s*"
-    tokens = models["de"].language.normalizer.tokens
+
+    def tokens(text):
+        return models["de"].language.normalize([text]).strings()
+
     assert tokens(re.sub(mark, r"\1", text)) == tokens(re.sub(mark, r" \1 ", text)) == tokens(text)
 
 
 @given(st.text())
 def test_any_text_gives_whole_tokens_and_a_bounded_score(models, text):
-    document = models["de"].language.analyze(text)
-    assert all(token and token.split() == [token] for token in document.tokens)
-    assert -1 < lexicon_score(document.hits) < 1
+    batch = models["de"].language.analyze([text])
+    assert all(token and token.split() == [token] for token in batch.strings())
+    assert -1 < lexicon_scores(batch)[0] < 1
+
+
+scraps = [
+    *"#@'’-:;=<3._/()%,!×é中😡 \n\xa0DoSTst",
+    "DD",
+    "ll",
+    "Wort",
+    "größe",
+    "http://",
+    "www",
+    "  ",
+]
+
+
+@settings(max_examples=500)
+@given(st.lists(st.lists(st.sampled_from(scraps), max_size=12).map("".join), max_size=4))
+def test_picking_out_plain_words_changes_no_piece(texts):
+    for text, document in zip(texts, cut(texts).to_documents(""), strict=True):
+        found = [piece for stretch in document.tokens for piece in pieces(stretch)]
+        assert found == pieces(re.sub(" +", " ", cleaned(text)))
 
 
 def test_a_pile_of_combining_marks_is_cut_short():
-    assert len("".join(pieces("gut " + "\u0301" * 5000 + "\u0316" * 5000))) < 50
+    assert len(cleaned("gut " + "\u0301" * 5000 + "\u0316" * 5000)) < 50
 
 
 SMALL = Lexicon(
@@ -97,7 +122,9 @@ SMALL = Lexicon(
     ],
 )
 def test_lexicon_rules(text, scores):
-    assert [hit.score for hit in LexiconScorer(SMALL).hits(text.split())] == pytest.approx(scores)
+    # No rule reaches into the posts on either side.
+    batch = TokenBatch.of([["but", "not", "very"], text.split(), [], ["not"], ["but"]])
+    assert LexiconScorer(SMALL).score(batch).hits.scores.tolist() == pytest.approx(scores)
 
 
 @pytest.mark.parametrize(
@@ -108,10 +135,11 @@ def test_lexicon_rules(text, scores):
         ("#WorstServiceEver", "en"),
         ("@le_monde_est_beau nice one https://example.org/c-est-la-vie", "en"),
         ("Je suis très content de cette journée", "fr"),
+        ("Die man was hier gisteren ook al en het is niet leuk", "nl"),
         ("今日は最高", "ja"),
         ("#今日は最高", "ja"),
         ("𝐰𝐡𝐚𝐭 𝐚 𝐝𝐚𝐲 ¯\\_(ツ)_/¯", "en"),
     ],
 )
 def test_detection(models, text, lang):
-    assert language_of(text, models) == lang
+    assert models.detector.detect([text]) == [lang]

@@ -111,7 +111,7 @@ class FastClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         if isinstance(texts, str):
             raise TypeError("expected a list of texts, not one text")
-        return self.model_.predict([self.model_.language.analyze(text) for text in texts])
+        return self.model_.predict(self.model_.language.analyze(list(texts)))
 
 
 def _all_three(y: Iterable[str]) -> list[Label]:

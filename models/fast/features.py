@@ -10,6 +10,7 @@ import numpy as np
 
 from stimmung.models.arrays import Floats, Hashes, Ints
 from stimmung.models.hashing import Cells, extend, join_cells, ngram_cells, to_buckets, word_cells
+from stimmung.models.strings import StringTable
 from stimmung.models.text.symbols import emoticon_polarity
 from stimmung.models.tokens import TokenBatch
 
@@ -23,10 +24,10 @@ HIT_COLUMNS: Final = 12
 
 
 class Context(NamedTuple):
-    """What a token's place in its document adds to the features of the token alone."""
+    """What a token's place in its post adds to the features of the token alone."""
 
     scale: Floats
-    pair_tokens: Ints
+    # Of the pair of words that ends in each token.
     pair_buckets: Ints
     pair_scale: Floats
     hits: Cells
@@ -36,7 +37,7 @@ def token_cells(tokens: Sequence[str]) -> Cells:
     """The word, its character n-grams, and whether it is in capitals."""
     words = [token.lower() for token in tokens]
     grams = ngram_cells(words, _NGRAM_SIZES, BITS)
-    grams = grams._replace(values=np.bincount(grams.rows)[grams.rows] ** -0.5)
+    grams = grams._replace(values=(np.bincount(grams.rows) ** -0.5)[grams.rows])
     shouted = np.flatnonzero([len(token) > 2 and token.isupper() for token in tokens])
     shouts = word_cells([_SHOUTED] * len(shouted), BITS)._replace(rows=shouted)
     return join_cells([word_cells(words, BITS), grams, shouts])
@@ -44,34 +45,31 @@ def token_cells(tokens: Sequence[str]) -> Cells:
 
 def context(batch: TokenBatch, hashes: Hashes) -> Context:
     """`hashes` are the word hashes of the batch's tokens in lower case."""
-    scale = batch.lengths[batch.owners] ** -0.5
+    scale = np.repeat(np.maximum(batch.lengths, 1) ** -0.5, batch.lengths)
     hits, negated = _hit_cells(batch)
     # What a model has learned about "not" and about "bad" does not hold for "not bad".
     scale[negated] = 0
-    seconds = np.flatnonzero(batch.owners[1:] == batch.owners[:-1]) + 1
-    buckets = to_buckets(extend(hashes[seconds - 1], hashes[seconds]), BITS)
-    pair_scale = _PAIR_SCALE * np.minimum(scale[seconds - 1], scale[seconds])
-    return Context(scale, seconds, buckets, pair_scale, hits)
+    buckets = to_buckets(extend(np.roll(hashes, 1), hashes), BITS)
+    pair_scale = _PAIR_SCALE * np.minimum(np.roll(scale, 1), scale)
+    pair_scale[batch.opens_post] = 0
+    return Context(scale, buckets, pair_scale, hits)
 
 
 def _hit_cells(batch: TokenBatch) -> tuple[Cells, Ints]:
     """The lexicon's features, and the tokens that take part in a negation."""
-    found = [
-        (owner, hit.position, hit.negator, _is_symbol(document.tokens[hit.position]), hit.score)
-        for owner, document in enumerate(batch.documents)
-        for hit in document.hits or ()
-    ]
-    table = np.array(found, dtype=np.float64).reshape(-1, 5)
-    negated = ~np.isnan(table[:, 2])
-    owners, positions, negators, symbolic = np.nan_to_num(table[:, :4]).astype(np.int64).T
-    starts, scores = batch.starts[owners], table[:, 4]
-    tokens = starts + positions
+    assert batch.hits is not None
+    tokens, scores, negators = batch.hits
+    owners, negated = batch.owners[tokens], negators >= 0
+    symbolic = batch.look_up(_IS_SYMBOL, tokens)
     columns = 2 * negated + 4 * symbolic + (scores > 0)
     every = Cells(tokens, columns, np.abs(scores) * np.bincount(owners)[owners] ** -0.5)
     last = np.flatnonzero(np.diff(owners, append=-1))
     closing = Cells(tokens[last], columns[last] + HIT_COLUMNS // 2, np.abs(scores[last]) / 2)
-    return join_cells([every, closing]), np.append(tokens[negated], (starts + negators)[negated])
+    return join_cells([every, closing]), np.append(tokens[negated], negators[negated])
 
 
 def _is_symbol(token: str) -> bool:
     return not token[0].isalpha() or (token[0] in "xXT" and emoticon_polarity(token) != 0)
+
+
+_IS_SYMBOL = StringTable(lambda tokens: np.fromiter(map(_is_symbol, tokens), bool))

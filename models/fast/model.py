@@ -1,6 +1,5 @@
 """A trained `fast` model: it needs only NumPy, so it loads in a fraction of a second."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import blake2b
@@ -9,13 +8,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from stimmung.models.arrays import Floats, unpack
+from stimmung.models.arrays import Floats, scaled, unpack
 from stimmung.models.evidence import Evidence
 from stimmung.models.fast import features
 from stimmung.models.hashing import word_hashes
+from stimmung.models.strings import StringTable
 from stimmung.models.text.language import Language
-from stimmung.models.tokens import TokenBatch, TokenTable
-from stimmung.schemas.documents import Document
+from stimmung.models.tokens import TokenBatch
 from stimmung.schemas.messages import LABELS
 
 _FILE = "weights.npz"
@@ -46,15 +45,13 @@ class FastModel:
             digest.update(array.tobytes())
         return f"{self.method}-{self.language.code}-{digest.hexdigest()}"
 
-    def predict(self, documents: Sequence[Document]) -> Evidence:
-        batch = TokenBatch(documents)
-        rows = self._table.rows(batch.tokens)
+    def predict(self, batch: TokenBatch) -> Evidence:
+        rows = batch.look_up(self._table)
         context = features.context(batch, rows[:, -1].astype(np.uint64))
-        by_token = rows[:, :-1] * context.scale[:, None]
-        by_token[context.pair_tokens] += (
-            self.hashed[context.pair_buckets] * context.pair_scale[:, None]
-        )
-        by_token += context.hits.times(self.hits, len(batch.tokens))
+        by_token = scaled(rows[:, :-1], context.scale)
+        by_token += scaled(self.hashed.take(context.pair_buckets, axis=0), context.pair_scale)
+        hits = context.hits
+        np.add.at(by_token, hits.rows, scaled(self.hits[hits.buckets], hits.values))
         return Evidence(batch, batch.totals(by_token) + self.bias, by_token)
 
     def save(self, folder: Path) -> None:
@@ -73,8 +70,8 @@ class FastModel:
         return {"hashed": self.hashed, "hits": self.hits, "bias": self.bias}
 
     @cached_property
-    def _table(self) -> TokenTable:
-        return TokenTable(self._token_rows)
+    def _table(self) -> StringTable:
+        return StringTable(self._token_rows)
 
     def _token_rows(self, tokens: list[str]) -> Floats:
         """The summed weights of each token's own features, and its hash."""

@@ -10,7 +10,6 @@ from stimmung.models.fast import features
 from stimmung.models.fast.model import FastModel
 from stimmung.models.hashing import Cells, word_hashes
 from stimmung.models.text.language import Language
-from stimmung.models.tokens import TokenBatch
 from stimmung.schemas.messages import LABELS, Label
 
 
@@ -19,14 +18,15 @@ class TrainingSet:
 
     def __init__(self, language: Language, texts: Sequence[str]) -> None:
         self._language = language
-        batch = TokenBatch([language.analyze(text) for text in texts])
-        index = {token: row for row, token in enumerate(dict.fromkeys(batch.tokens))}
-        distinct, rows = list(index), np.array([index[token] for token in batch.tokens], dtype=int)
+        batch = language.analyze(texts)
+        strings = batch.strings()
+        index = {token: row for row, token in enumerate(dict.fromkeys(strings))}
+        distinct, rows = list(index), np.array([index[token] for token in strings], dtype=int)
         context = features.context(batch, word_hashes([word.lower() for word in distinct])[rows])
 
         count, buckets = len(texts), 1 << features.BITS
         tokens = _matrix(Cells(batch.owners, rows, context.scale), count, len(distinct))
-        pairs = Cells(batch.owners[context.pair_tokens], context.pair_buckets, context.pair_scale)
+        pairs = Cells(batch.owners, context.pair_buckets, context.pair_scale)
         hashed = tokens @ _matrix(features.token_cells(distinct), len(distinct), buckets)
         hashed += _matrix(pairs, count, buckets)
         hits = context.hits._replace(rows=batch.owners[context.hits.rows])

@@ -8,7 +8,7 @@ import numpy as np
 from stimmung.models.arrays import Floats, pack, unpack
 from stimmung.models.evidence import Evidence
 from stimmung.models.hashing import Cells, join_cells, ngram_cells, word_cells
-from stimmung.models.tokens import TokenTable
+from stimmung.models.strings import StringTable
 from stimmung.schemas.errors import StimmungError
 from stimmung.schemas.messages import LABELS
 
@@ -61,11 +61,11 @@ class Adaptation:
 
     def __init__(self, weights: Floats) -> None:
         self._weights = weights
-        self._table = TokenTable(lambda tokens: token_cells(tokens).times(weights, len(tokens)))
+        self._table = StringTable(lambda tokens: token_cells(tokens).times(weights, len(tokens)))
 
     def apply(self, base: Evidence) -> Evidence:
         mixing = self._weights[BASE]
-        learned = self._table.rows(base.batch.tokens) * token_scale(base)[:, None]
+        learned = base.batch.look_up(self._table) * token_scale(base)[:, None]
         logits = centred(base.logits) @ mixing + base.batch.totals(learned) + self._weights[BIAS]
         return Evidence(base.batch, logits, centred(base.by_token) @ mixing + learned)
 

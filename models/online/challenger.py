@@ -78,7 +78,7 @@ class Challenger:
 
 
 def _features(base: Evidence) -> list[Features]:
-    cells = token_cells(base.batch.tokens)
+    cells = token_cells(base.batch.strings())
     keys, places = np.unique(
         base.batch.owners[cells.rows] * FEATURES + cells.buckets, return_inverse=True
     )

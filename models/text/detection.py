@@ -1,35 +1,79 @@
-"""Tells the language of an untagged post: by the models' own words, and in doubt by fastText."""
+"""Tells the language of an untagged post: by the models' own words, and in doubt by fastText.
 
+The cheapest test comes first: a few of one language's commonest words settle four posts in five.
+"""
+
+import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any
 
+import numpy as np
+
+from stimmung.models.strings import StringTable
+from stimmung.models.text.cleaning import cleaned
 from stimmung.models.text.language import Language
-from stimmung.models.text.pieces import pieces
+from stimmung.models.text.pieces import cut, pieces
+from stimmung.models.tokens import TokenBatch
 
 _MAX_CHARS = 1_000
+_MARKER_RARITY = 11
+_SURE_MARKERS = 3
+_SURE_MARKER_SHARE = 0.1
 _SURE_WORDS = 4
 _SURE_SHARE = 0.85
 _SURE_GUESS = 0.8
 _SHORT_WORDS = 3
-_LAST_LATIN_LETTER = "ɏ"
+_FOREIGN_LETTER = re.compile(r"[^\x00-ɏ]")
 # A supported language wins unless the detector's first choice is this many times as likely.
 _LEANING = 4
 _UNKNOWN_RARITY = 26
 
 
-def detect(text: str, languages: Mapping[str, Language]) -> str:
-    """A key of `languages`, or the code of a language that is not among them."""
-    # Link texts and user names are in no language, and hashtags often in another one.
-    found = pieces(unicodedata.normalize("NFKC", text[:_MAX_CHARS]))
+class Detector:
+    def __init__(self, languages: Mapping[str, Language]) -> None:
+        self._languages = languages
+        markers = [_markers(language) for language in languages.values()]
+        self._table = StringTable(
+            lambda words: np.column_stack(
+                [np.fromiter(map(some.__contains__, words), bool) for some in markers]
+            )
+        )
+
+    def detect(self, texts: Sequence[str], stretches: TokenBatch | None = None) -> list[str]:
+        """For each text one of the languages, or the code of another. `stretches` is their cut."""
+        batch = cut(texts) if stretches is None else stretches
+        marked = np.flatnonzero(batch.look_up(self._table).any(axis=1))
+        marked = marked[np.unique(batch.words_by_post(marked), return_index=True)[1]]
+        counts = np.zeros((len(batch), len(self._languages)))
+        np.add.at(counts, batch.owners[marked], batch.look_up(self._table, marked))
+        *_, second, most = np.sort(counts).T
+        sure = most - 2 * second >= np.maximum(_SURE_MARKERS, _SURE_MARKER_SHARE * batch.lengths)
+        codes = list(self._languages)
+        return [
+            codes[best] if is_sure else _weigh_words(text, self._languages)
+            for text, best, is_sure in zip(texts, counts.argmax(axis=1), sure, strict=True)
+        ]
+
+
+def _markers(language: Language) -> frozenset[str]:
+    """A language's commonest words, without the short ones, which many languages share."""
+    rarities = language.normalizer.vocabulary.rarity.items()
+    words = [word for word, rarity in rarities if rarity <= _MARKER_RARITY and len(word) > 2]
+    return frozenset((*words, *map(str.capitalize, words)))
+
+
+def _weigh_words(text: str, languages: Mapping[str, Language]) -> str:
+    found = pieces(cleaned(unicodedata.normalize("NFKC", text[:_MAX_CHARS])))
+    # Hashtags are often in another language.
     words = [piece.lower() for piece in found if piece.isalpha() and piece not in ("RT", "http")]
     letters = "".join(words or [piece for piece in found if piece[0] == "#"])
-    if not letters.isascii():
+    if _FOREIGN_LETTER.search(letters):
         if _is_another_script(letters):
             guesses = _guesses(" ".join(found))
             return next((code for code in guesses if code not in languages), "und")
-        words = [word for word in words if word[0] <= _LAST_LATIN_LETTER]
+        words = [word for word in words if not _FOREIGN_LETTER.match(word)]
 
     rarities = {
         code: _rarities(words, language) if words else _hashtag_rarities(text, language)
@@ -54,7 +98,7 @@ def detect(text: str, languages: Mapping[str, Language]) -> str:
 
 def _is_another_script(letters: str) -> bool:
     """One foreign letter is just a face: ¯\\_(ツ)_/¯"""
-    foreign = sum(letter > _LAST_LATIN_LETTER for letter in letters)
+    foreign = len(_FOREIGN_LETTER.findall(letters))
     return foreign > 1 and 2 * foreign >= len(letters)
 
 
@@ -69,7 +113,7 @@ def _rarities(words: list[str], language: Language) -> list[int]:
 
 
 def _hashtag_rarities(text: str, language: Language) -> list[int]:
-    tokens = language.normalizer.tokens(text[:_MAX_CHARS])
+    tokens = language.normalize([text[:_MAX_CHARS]]).strings()
     return _rarities([token.lower() for token in tokens if token.isalpha()], language)
 
 

@@ -1,5 +1,6 @@
 """A language's normalizer and lexicon scorer, which are saved with each model that uses them."""
 
+from collections.abc import Sequence
 from hashlib import blake2b
 from pathlib import Path
 from typing import Self
@@ -8,8 +9,9 @@ import msgspec
 
 from stimmung.models.text.lexicon import Lexicon, LexiconScorer
 from stimmung.models.text.normalizer import RULES_VERSION, Normalizer
+from stimmung.models.text.pieces import cut
 from stimmung.models.text.vocabulary import Vocabulary
-from stimmung.schemas.documents import Document
+from stimmung.models.tokens import TokenBatch
 
 _FILE = "language.json"
 
@@ -41,13 +43,9 @@ class Language:
         # scikit-learn copies estimators between processes; the caches need not travel.
         return type(self), (self._encoded,)
 
-    def normalize(self, text: str) -> Document:
-        return Document(self.fingerprint, self.normalizer.tokens(text))
+    def normalize(self, texts: Sequence[str]) -> TokenBatch:
+        return self.normalizer.normalize(cut(texts))
 
-    def analyze(self, text: str, document: Document | None = None) -> Document:
-        """The scored document of a text. Work already done by the same rules is not repeated."""
-        if document is None or document.fingerprint != self.fingerprint:
-            document = self.normalize(text)
-        if document.hits is None:
-            document.hits = self.scorer.hits(document.tokens)
-        return document
+    def analyze(self, texts: Sequence[str]) -> TokenBatch:
+        """The texts' tokens with the lexicon's hits, as a model takes them."""
+        return self.scorer.score(self.normalize(texts))

@@ -1,16 +1,18 @@
 """Scores the polar words of a post, with negation, intensifiers and contrast."""
 
 from collections.abc import Sequence
-from itertools import compress, count
-from math import sqrt
-from typing import NamedTuple
+from dataclasses import replace
+from enum import IntFlag, auto
+from itertools import repeat
 
+import numpy as np
 from msgspec import Struct
 
-from stimmung.models.memo import Memo
+from stimmung.models.arrays import Bools, Floats, Ints
+from stimmung.models.strings import StringTable
 from stimmung.models.text.normalizer import HASHTAG
 from stimmung.models.text.symbols import emoticon_polarity, is_emoji
-from stimmung.schemas.documents import Hit
+from stimmung.models.tokens import Hits, TokenBatch
 
 _NEGATION_REACH = 4
 # "Not good" is nearly as bad as "bad", but "not bad" is faint praise.
@@ -42,105 +44,108 @@ class Lexicon(Struct, kw_only=True):
     compound_heads: list[str] = []
 
 
-class _Role(NamedTuple):
-    polarity: float
-    intensity: float | None
-    is_symbol: bool
-    is_verb: bool
-    negates: bool
-    contrasts: bool
-    ends_clause: bool
+class _Role(IntFlag):
+    SYMBOL = auto()
+    VERB = auto()
+    NEGATOR = auto()
+    CONTRAST = auto()
+    HASHTAG = auto()
+    ENDS_CLAUSE = auto()
+    ENDS_SENTENCE = auto()
+
+
+_SYMBOL_ROLES = (_Role.SYMBOL | _Role.ENDS_CLAUSE).value
+
+
+class _Roles:
+    """What the lexicon says of each token of a batch. An intensity of 0 stands for none."""
+
+    def __init__(self, batch: TokenBatch, table: StringTable) -> None:
+        self.polarity, self.intensity, roles = batch.look_up(table).T
+        self.opens_post = batch.opens_post
+        self.closes_post = np.roll(batch.opens_post, -1)
+        self._roles = roles.astype(np.uint8)
+
+    def __getitem__(self, role: _Role) -> Bools:
+        return np.asarray(self._roles & role.value, bool)
 
 
 class LexiconScorer:
-    """
+    """Each rule is applied to all the hits of a batch at once.
+
     >>> scorer = LexiconScorer(Lexicon(polarity={"good": 1.0}, negators=["not"]))
-    >>> scorer.hits(["not", "good", ":("])
-    [Hit(position=1, score=-0.8, negator=0), Hit(position=2, score=-1.0, negator=None)]
+    >>> scorer.score(TokenBatch.of([["not", "good", ":("]])).hits
+    Hits(positions=array([1, 2]), scores=array([-0.8, -1. ]), negators=array([ 0, -1]))
     """
 
     def __init__(self, lexicon: Lexicon) -> None:
         self.lexicon = lexicon
-        self._verbs = frozenset(lexicon.verbs)
         self._compound_heads = frozenset(lexicon.compound_heads)
-        self._function_words = frozenset(
-            (*lexicon.negators, *lexicon.intensifiers, *lexicon.contrasts, *lexicon.conjunctions)
+        self._head_endings = {head[-_SHORTEST_COMPOUND_HEAD:] for head in lexicon.compound_heads}
+        self._word_roles: dict[str, int] = {}
+        for role, words in (
+            (_Role.VERB, lexicon.verbs),
+            (_Role.NEGATOR, lexicon.negators),
+            (_Role.CONTRAST | _Role.ENDS_CLAUSE, lexicon.contrasts),
+            (_Role.HASHTAG, [HASHTAG]),
+            (_Role.ENDS_CLAUSE, [*_CLAUSE_ENDS, *lexicon.conjunctions]),
+            (_Role.ENDS_SENTENCE, _SENTENCE_ENDS),
+        ):
+            value = role.value
+            self._word_roles |= {word: self._word_roles.get(word, 0) | value for word in words}
+        self._table = StringTable(self._rows)
+
+    def score(self, batch: TokenBatch) -> TokenBatch:
+        roles = _Roles(batch, self._table)
+        negators, idioms, idiom_scores = self._negators_and_idioms(batch, roles)
+        words, symbols = _polar_words(roles), np.flatnonzero(roles[_Role.SYMBOL])
+        positions = np.concatenate([idioms, words, symbols])
+        word_scores = roles.polarity[words] * _intensity(words, roles)
+        scores = np.concatenate([idiom_scores, word_scores, roles.polarity[symbols]])
+
+        negation = _Negation(negators, roles)
+        negated_by = np.full(len(positions), -1)
+        negated_by[len(idioms) :][: len(words)] = negation.before(words, word_scores > 0)
+        if self.lexicon.verbs:
+            later = negation.after(positions, scores > 0)
+            negated_by = np.where(negated_by < 0, later, negated_by)
+        negated = negated_by >= 0
+        scores[negated] *= np.where(scores[negated] > 0, _NEGATED_POSITIVE, _NEGATED_NEGATIVE)
+        scores *= _emphasis(positions, roles)
+
+        order = np.argsort(positions, kind="stable")
+        return replace(batch, hits=Hits(positions[order], scores[order], negated_by[order]))
+
+    def _negators_and_idioms(self, batch: TokenBatch, roles: _Roles) -> tuple[Ints, Ints, Floats]:
+        """The negators that negate; and the last words of polar idioms, with their polarities."""
+        negates = roles[_Role.NEGATOR]
+        firsts = np.flatnonzero(negates & ~roles.closes_post)
+        pairs = map(" ".join, zip(batch.strings(firsts), batch.strings(firsts + 1), strict=True))
+        scores = np.array([self.lexicon.idioms.get(pair.lower(), np.nan) for pair in pairs])
+        negates[firsts[~np.isnan(scores)]] = False
+        polar = np.abs(scores) > 0
+        return np.flatnonzero(negates), firsts[polar] + 1, scores[polar]
+
+    def _rows(self, tokens: Sequence[str]) -> Floats:
+        words = list(map(str.lower, tokens))
+        columns = self.lexicon.polarity, self.lexicon.intensifiers, self._word_roles
+        rows = np.column_stack(
+            [np.fromiter(map(column.get, words, repeat(0)), np.float64) for column in columns]
         )
-        self._roles = Memo(self._role)
+        for index, word in enumerate(words):
+            if word[-_SHORTEST_COMPOUND_HEAD:] in self._head_endings:
+                rows[index, 0] = self._polarity(word)
+            could_be_symbol = not word.isalpha() or word[0] == "x"
+            if could_be_symbol and (polarity := self._symbol_polarity(tokens[index])):
+                rows[index] = polarity, 0, _SYMBOL_ROLES
+        return rows
 
-    def hits(self, tokens: Sequence[str]) -> list[Hit]:
-        roles = list(map(self._roles.__getitem__, tokens))
-        hits: list[Hit] = []
-        sentence_start = clause_start = 0  # Both count hits.
-        negator: int | None = None
-        emphasis = 1.0
-        for position in compress(count(), roles):
-            role = roles[position]
-            assert role is not None
-            if role.is_symbol:
-                hits.append(Hit(position, role.polarity))
-            elif role.negates:
-                idiom = self.lexicon.idioms.get(" ".join(tokens[position : position + 2]).lower())
-                if idiom is None:
-                    negator = position
-                    if self._verbs:
-                        recent = max(clause_start, len(hits) - _NEGATION_REACH)
-                        self._negate_backwards(hits[recent:], position, roles)
-                elif idiom:
-                    hits.append(Hit(position + 1, idiom * emphasis))
-            elif role.polarity and not _only_intensifies(position, roles):
-                hit = Hit(position, role.polarity * emphasis * _intensity(position, roles))
-                if negator is not None and _reaches(negator, hit, tokens):
-                    _negate(hit, negator)
-                hits.append(hit)
+    def _symbol_polarity(self, token: str) -> float:
+        if not is_emoji(token):
+            return emoticon_polarity(token)
+        return self.lexicon.polarity.get(token, self.lexicon.polarity.get(token[0], 0.0))
 
-            if role.contrasts:
-                for hit in hits[sentence_start:]:
-                    hit.score *= _BEFORE_CONTRAST
-                sentence_start, emphasis = len(hits), _AFTER_CONTRAST
-            elif tokens[position] in _SENTENCE_ENDS:
-                sentence_start, emphasis = len(hits), 1.0
-            if role.ends_clause:
-                clause_start, negator = len(hits), None
-        return hits
-
-    def _negate_backwards(
-        self, clause: Sequence[Hit], negator: int, roles: Sequence[_Role | None]
-    ) -> None:
-        following = roles[negator + 1 : negator + 2]
-        closes_clause = not following or bool(following[0] and following[0].ends_clause)
-        for hit in clause:
-            role = roles[hit.position]
-            reached = role and (role.is_verb or (closes_clause and hit.score > 0))
-            if reached and 0 < negator - hit.position <= _NEGATION_REACH:
-                _negate(hit, negator)
-
-    def _role(self, token: str) -> _Role | None:
-        lexicon, word = self.lexicon, token.lower()
-        plain = word.isalpha() and word[0] != "x" and word not in self._function_words
-        if plain and not self._word_polarity(word):
-            return None
-        symbol = emoticon_polarity(token) or self._emoji_polarity(token)
-        contrasts = word in lexicon.contrasts
-        role = _Role(
-            polarity=symbol or self._word_polarity(word),
-            intensity=lexicon.intensifiers.get(word),
-            is_symbol=bool(symbol),
-            is_verb=word in self._verbs,
-            negates=word in lexicon.negators,
-            contrasts=contrasts,
-            ends_clause=bool(symbol)
-            or contrasts
-            or word in _CLAUSE_ENDS
-            or word in lexicon.conjunctions,
-        )
-        return role if any(role) else None
-
-    def _emoji_polarity(self, token: str) -> float:
-        polarity = self.lexicon.polarity
-        return polarity.get(token, polarity.get(token[0], 0.0)) if is_emoji(token) else 0.0
-
-    def _word_polarity(self, word: str) -> float:
+    def _polarity(self, word: str) -> float:
         polarity = self.lexicon.polarity
         if word in polarity:
             return polarity[word]
@@ -150,38 +155,71 @@ class LexiconScorer:
         return 0.0
 
 
-def lexicon_score(hits: Sequence[Hit]) -> float:
-    """The sum of a post's hits, squeezed into the range from -1 to 1."""
-    total = sum([hit.score for hit in hits])
-    return total / sqrt(total * total + 1)
+def lexicon_scores(batch: TokenBatch) -> Floats:
+    """The sum of each post's hits, squeezed into the range from -1 to 1."""
+    assert batch.hits is not None
+    totals = np.bincount(batch.owners[batch.hits.positions], batch.hits.scores, len(batch))
+    scores: Floats = totals / np.sqrt(totals * totals + 1)
+    return scores
 
 
-def _negate(hit: Hit, negator: int) -> None:
-    if hit.negator is None:
-        hit.score *= _NEGATED_POSITIVE if hit.score > 0 else _NEGATED_NEGATIVE
-        hit.negator = negator
+def _polar_words(roles: _Roles) -> Ints:
+    polar = (roles.polarity != 0) & ~roles[_Role.SYMBOL]
+    # In "furchtbar nett" and "pretty bad", the first word has no polarity of its own.
+    only_intensifies = (roles.intensity != 0) & np.roll(polar, -1) & ~roles.closes_post
+    return np.flatnonzero(polar & ~only_intensifies & ~roles[_Role.NEGATOR])
 
 
-def _reaches(negator: int, hit: Hit, tokens: Sequence[str]) -> bool:
-    if hit.position - negator > _NEGATION_REACH:
-        return False
-    # A hashtag is a comment of its own ("kommt nicht #fail"), unless it is the negated word itself.
-    between = tokens[negator + 1 : hit.position]
-    return HASHTAG not in between or (len(between) == 1 and hit.score > 0)
-
-
-def _only_intensifies(position: int, roles: Sequence[_Role | None]) -> bool:
-    """In "furchtbar nett" and "pretty bad", the first word has no polarity of its own."""
-    role, following = roles[position], roles[position + 1 : position + 2]
-    if not role or role.intensity is None or not following or not following[0]:
-        return False
-    return bool(following[0].polarity) and not following[0].is_symbol
-
-
-def _intensity(position: int, roles: Sequence[_Role | None]) -> float:
-    intensity = 1.0
-    for role in reversed(roles[max(0, position - 2) : position]):
-        if not role or role.intensity is None:
-            break
-        intensity *= role.intensity
+def _intensity(words: Ints, roles: _Roles) -> Floats:
+    """Of up to two intensifiers right before each word."""
+    intensity, reached = np.ones(len(words)), np.ones(len(words), bool)
+    for distance in 1, 2:
+        before = roles.intensity.take(words - distance, mode="clip")
+        reached &= (before != 0) & ~roles.opens_post.take(words - distance + 1, mode="clip")
+        intensity[reached] *= before[reached]
     return intensity
+
+
+def _emphasis(hits: Ints, roles: _Roles) -> Floats:
+    """What follows a "but" in its sentence counts for more than what comes before."""
+    contrasts = roles[_Role.CONTRAST]
+    ends = np.flatnonzero(contrasts | roles[_Role.ENDS_SENTENCE] | roles.closes_post)
+    part = np.searchsorted(ends, hits)
+    follows = (contrasts & ~roles.closes_post)[ends[part - 1]] & ~roles[_Role.SYMBOL][hits]
+    precedes = contrasts[ends[part]]
+    return np.where(follows, _AFTER_CONTRAST, 1.0) * np.where(precedes, _BEFORE_CONTRAST, 1.0)
+
+
+class _Negation:
+    """Finds the negator of each hit, or -1. It reaches a few tokens, within its clause."""
+
+    def __init__(self, negators: Ints, roles: _Roles) -> None:
+        self._negators = negators
+        self._roles = roles
+        self._clause_ends = np.flatnonzero(roles[_Role.ENDS_CLAUSE] | roles.closes_post)
+
+    def before(self, hits: Ints, is_praise: Bools) -> Ints:
+        negators = np.append(self._negators, -1)[np.searchsorted(self._negators, hits) - 1]
+        hashtags = np.flatnonzero(self._roles[_Role.HASHTAG])
+        # A hashtag is a comment of its own ("kommt nicht #fail"), unless it is the negated word.
+        in_comment = np.searchsorted(hashtags, negators) != np.searchsorted(hashtags, hits)
+        in_comment &= ~(is_praise & (hits - negators == 2))
+        return np.where(self._reaches(negators, hits) & ~in_comment, negators, -1)
+
+    def after(self, hits: Ints, is_praise: Bools) -> Ints:
+        """Any negator reaches back to a verb, and the last word of a clause to praise."""
+        roles = self._roles
+        is_last = roles.closes_post | np.roll(roles[_Role.ENDS_CLAUSE], -1)
+        nearest, closing = (
+            np.append(some, -1)[np.searchsorted(some, hits, "right")]
+            for some in (self._negators, self._negators[is_last[self._negators]])
+        )
+        is_praise = is_praise & (roles.polarity[hits] != 0)
+        negators = np.where(roles[_Role.VERB][hits], nearest, np.where(is_praise, closing, -1))
+        return np.where(self._reaches(negators, hits), negators, -1)
+
+    def _reaches(self, negators: Ints, hits: Ints) -> Bools:
+        clauses = np.searchsorted(self._clause_ends, [negators, hits])
+        near = np.abs(negators - hits) <= _NEGATION_REACH
+        reaches: Bools = (negators >= 0) & near & (clauses[0] == clauses[1])
+        return reaches

@@ -2,24 +2,30 @@
 
 import re
 import unicodedata
-from itertools import chain
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import Final
 
-from stimmung.models.memo import Memo
-from stimmung.models.text.pieces import LINK, pieces
+import numpy as np
+
+from stimmung.models.strings import RewriteTable
+from stimmung.models.text.cleaning import ASIDE_MARK, LINK_MARK, MENTION_MARK
+from stimmung.models.text.pieces import pieces
 from stimmung.models.text.symbols import is_emoticon, symbol_tokens
 from stimmung.models.text.vocabulary import Vocabulary
+from stimmung.models.tokens import TokenBatch
 
 # Part of every fingerprint: raise it when the same text would get other tokens or hits.
-RULES_VERSION: Final = 1
+RULES_VERSION: Final = 2
 
 USER: Final = "%User"
 URL: Final = "%Link"
 NUMBER: Final = "%Number"
 HASHTAG: Final = "#"
 
+_MARKED = {LINK_MARK: URL, MENTION_MARK: USER, ASIDE_MARK: "("}
 _MAX_WORD_CHARS = 64
-_APOSTROPHE = re.compile(r"\s*['’‘´`]\s*")
+_APOSTROPHE = re.compile(r"\s*'\s*")
 _HASHTAG_PART = re.compile(r"[A-ZÄÖÜ]+(?![^\W\d_A-ZÄÖÜ])|[^\W\d_][^\W\d_A-ZÄÖÜ]*|\d+")
 # Most words need no repair, and these two tell so quickly.
 _PLAIN_WORD = re.compile(f"[A-Za-zÄÖÜäöü]{{1,{_MAX_WORD_CHARS}}}")
@@ -29,46 +35,58 @@ _LAUGHTER = re.compile(r"a?(?:h+a+){3,}h*", re.IGNORECASE)
 
 class Normalizer:
     """
+    >>> from stimmung.models.text.pieces import cut
     >>> vocabulary = Vocabulary({"ganz": 9, "schön": 10}, {"nix": "nichts"}, has_umlauts=True)
-    >>> Normalizer(vocabulary).tokens("RT @a: Gaaanz schoen, nix für @b @c!!! #ganzschön")
-    ['Ganz', 'schön', ',', 'nichts', 'für', '%User', '!', '#', 'ganz', 'schön']
+    >>> Normalizer(vocabulary).normalize(cut(["RT @a: Gaaanz schoen!!! #ganzschön"])).strings()
+    ['Ganz', 'schön', '!', '#', 'ganz', 'schön']
     """
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         self.vocabulary = vocabulary
-        self._tokens_of = Memo(self._read_piece)
+        self._table = RewriteTable(self._read_stretch)
+        self._read_short_piece = lru_cache(5_000)(self._read_piece)
+        self._read_hashtag_part = lru_cache(20_000)(self._split_hashtag_part)
 
-    def tokens(self, text: str) -> list[str]:
-        tokens = list(chain.from_iterable(map(self._tokens_of.__getitem__, pieces(text))))
-        start = _address_length(tokens)
-        return (tokens[start:] or [USER]) if start else tokens
+    def normalize(self, stretches: TokenBatch) -> TokenBatch:
+        """From what `cut` has made of the texts."""
+        tokens, counts = self._table.rewrite(stretches.store, stretches.tokens)
+        return _without_addresses(TokenBatch(stretches.store, tokens, stretches.totals(counts)))
+
+    def _read_stretch(self, stretch: str) -> Sequence[str]:
+        if _PLAIN_WORD.fullmatch(stretch) and not _SUSPECT.search(lower := stretch.lower()):
+            return self._spelled_out(stretch) if lower in self.vocabulary.slang else (stretch,)
+        tokens: list[str] = []
+        for piece in pieces(stretch):
+            tokens += (self._read_short_piece if len(piece) < 8 else self._read_piece)(piece)
+        return tokens
 
     def _read_piece(self, piece: str) -> tuple[str, ...]:
-        if _PLAIN_WORD.fullmatch(piece) and not _SUSPECT.search(piece.lower()):
-            return tuple(self._spelled_out(piece))
+        if piece in _MARKED:
+            return (_MARKED[piece],)
         first = piece[0]
-        if first == "@" and len(piece) > 1:
-            return (USER,)
         if first == "#" and len(piece) > 1:
             return (HASHTAG, *self._read_hashtag(piece[1 : _MAX_WORD_CHARS + 1]))
         if first.isdecimal():
             return (NUMBER,)
-        if LINK.match(piece):
-            return (URL,)
         if not first.isalnum() or is_emoticon("".join(piece.split())):
             return tuple(symbol_tokens(piece))
-        return tuple(self._read_word(piece))
+        return self._read_word(piece)
 
     def _read_hashtag(self, tag: str) -> list[str]:
-        tokens = []
+        tokens: list[str] = []
         for part in _HASHTAG_PART.findall(tag):
-            for word in [NUMBER] if part.isdecimal() else self._read_word(part):
-                tokens += self.vocabulary.split(word)
+            tokens += self._read_hashtag_part(part)
         return tokens
 
-    def _read_word(self, piece: str) -> list[str]:
+    def _split_hashtag_part(self, part: str) -> list[str]:
+        words = (NUMBER,) if part.isdecimal() else self._read_word(part)
+        return [token for word in words for token in self.vocabulary.split(word)]
+
+    def _read_word(self, piece: str) -> tuple[str, ...]:
+        if _PLAIN_WORD.fullmatch(piece) and not _SUSPECT.search(piece.lower()):
+            return self._spelled_out(piece)
         if _LAUGHTER.fullmatch(piece[:_MAX_WORD_CHARS]):
-            return ["hahaha"]
+            return ("hahaha",)
         word, *clitic = _APOSTROPHE.split(piece)
         # NFKC reads the bold and fancy alphabets that people paste into posts.
         word = unicodedata.normalize("NFKC", word[:_MAX_WORD_CHARS])
@@ -79,18 +97,27 @@ class Normalizer:
         ending = f"'{clitic[0].lower()}"
         if (word + ending).lower() in self.vocabulary.slang:
             return self._spelled_out(word + ending)
-        return [*self._spelled_out(word), *self._spelled_out(ending)]
+        return self._spelled_out(word) + self._spelled_out(ending)
 
-    def _spelled_out(self, word: str) -> list[str]:
-        return self.vocabulary.slang.get(word.lower(), word).split()
+    def _spelled_out(self, word: str) -> tuple[str, ...]:
+        return tuple(self.vocabulary.slang.get(word.lower(), word).split())
 
 
-def _address_length(tokens: list[str]) -> int:
-    """How many tokens open the post with "RT @name:" or with the people it answers."""
-    length = 0
-    for index, token in enumerate(tokens):
-        if token == USER or (token == ":" and index == length > 0):
-            length = index + 1
-        elif token != "RT":
-            break
-    return length
+def _without_addresses(batch: TokenBatch) -> TokenBatch:
+    """Drop the "RT @name:" that opens a post, or the people that it answers."""
+    user, retweet, colon = batch.store.numbers([USER, "RT", ":"]).tolist()
+    tokens, kept = batch.tokens, np.ones(len(batch.tokens), bool)
+    starts = np.flatnonzero(batch.opens_post & ((tokens == user) | (tokens == retweet)))
+    stops = starts + batch.lengths[batch.owners[starts]]
+    for start, stop in zip(starts.tolist(), stops.tolist(), strict=True):
+        end = start
+        for position in range(start, stop):
+            token = tokens.item(position)
+            if token == user or (token == colon and position == end):
+                end = position + 1
+            elif token != retweet:
+                break
+        kept[start:end] = False
+        if end == stop:
+            tokens[start], kept[start] = user, True
+    return batch.keeping(kept)

@@ -1,79 +1,89 @@
-"""Cuts a text into links, mentions, hashtags, words, numbers and runs of symbols.
+"""Cuts a cleaned text into hashtags, words, numbers, marks and runs of symbols.
 
-Space next to punctuation never changes the cut: some corpora were published with it, and a model
-must not tell them apart by that. Hence the many `\\s*`.
+`pieces` has the rules. `cut` spares it most of a batch: NumPy picks out the plain words, and what
+lies between them is mostly a comma or the like, which has been seen before.
 """
 
-import html
 import re
-import unicodedata
-from html.entities import html5
+from collections.abc import Iterable
 
-_PATH = r"(?:[\w./?=&%#~+:@;-]*[\w/])?"
-_LINK = rf"""
-    (?: https?://t\.co/\w*
-      | [Hh]ttps?://{_PATH}
-      | [Hh]ttps?\s*+: (?:\s*+/){{0,2}}
-        (?: \s*+[\w-]+ (?:\s*+\.\s*+\w[\w-]*)* (?:\s*+/\s*+\w+)* )?
-      | www (?:\s*+\.\s*+\w[\w-]*){{2}} (?:/{_PATH})?
-    )"""
-_MENTION = r"@\s*+\w+ (?:\s*+\.\s*+(?:bsky|social|com|org|net|de)\b)*"
-_WORD = r"[^\W\d_][^\W_]*+ (?:\s*+['’‘´`]\s*+(?i:s|t|m|d|re|ve|ll)\b)?"
+import numpy as np
+from numpy.typing import NDArray
+
+from stimmung.models.arrays import Ints
+from stimmung.models.strings import StringStore
+from stimmung.models.text.cleaning import ASIDE_MARK, LINK_MARK, MENTION_MARK, cleaned
+from stimmung.models.tokens import TokenBatch
+
+# Space next to punctuation never changes the cut. Hence the many `\s*`.
+_WORD = r"[^\W\d_][^\W_]*+ (?:\s*+'\s*+(?i:s|t|m|d|re|ve|ll)\b)?"
 _NUMBER = r"\d[^\W_]*+ (?:\s*+[.,:]\s*+\d[^\W_]*+)*"
 _LETTER_FACE = r"(?: [oO]\s*+[._]\s*+[oO] | T\s*+_\s*+T )\b"
-
-# The bracket of "Hotline: (0800)" is closed later, so it is not the mouth of an emoticon.
-_ASIDE = r"\s*+\w (?:[^():;]|:(?=\s*+[\d/])){0,200}+ \)"
 _SYMBOL = rf"""
-    (?: [:;=] (?:\s*+['’-])? \s*+ (?:D+|[PpOoS]) (?!\w|\s*+-\s*+[A-Z])
+    (?: [:;=] (?:\s*+['-])? \s*+ (?:D+|[PpOoS]) (?!\w|\s*+-\s*+[A-Z])
       | < (?:\s*+/)? \s*+ 3+ (?!\w|\s*+%|\s*+[.,]\s*+\d)
-      | [^\w\s@#(] | _ | \((?!{_ASIDE})
+      | [^\w\s@\#{LINK_MARK}{MENTION_MARK}{ASIDE_MARK}] | _
     )"""
-
-LINK = re.compile(_LINK, re.VERBOSE)
 _PIECE = re.compile(
-    rf"""( {_LINK} (?:\s*+{_LINK})* | {_LETTER_FACE} | {_WORD} | {_SYMBOL} (?:\s*+{_SYMBOL})*+
-    | {_MENTION} (?:\s*+{_MENTION})* | \#\s*+\w+ | {_NUMBER} | \S ) \s*+""",
+    rf"""( \#\s*+\w+ | {_NUMBER} | {_LETTER_FACE} | {_WORD} | {_SYMBOL} (?:\s*+{_SYMBOL})*+ | \S )
+    \s*+""",
     re.VERBOSE,
 )
 
-_ENTITY = re.compile(r"&\s*+(\#\s*+[xX]?[0-9a-fA-F]{1,7}|[A-Za-z]{2,10})\s*+;")
-_SPACED_UMLAUT = re.compile(r"(?<=\w) &(?:amp;)? ([aouAOU]uml|szlig) ; ")
-_JSON_ESCAPE = re.compile(r"\\u([0-9a-cA-C][0-9a-fA-F]{3})")
-_INVISIBLE = re.compile(
-    "[\x00-\x08\x7f\xad\u200b\u200c\u200e\u200f\u202a-\u202e\u2060-\u2069\u2800\u3164\ufeff"
-    "\ufe0e\ufe0f\ud800-\udfff]"
-)
-# NFC takes quadratic time over a pile of combining marks, which only a long text can hold.
-_SHORT_TEXT = 1_000
-_MARK = "[^\\w\\s\x00-\u02ff\u2100-\u2bff\U0001f000-\U0001faff]"
-_PILED_MARKS = re.compile(f"({_MARK}{{30}}){_MARK}+")
+_END = b"\0"
+_SPACES = re.compile(b"  +")
+_SPACE, _HASH, _APOSTROPHE, _HYPHEN, _BIG_MOUTH = b" #'-D"
+# Indexed by byte.
+_GOES_ON = np.isin(np.arange(256), [*b"0123456789_", *range(128, 256)])
+_IS_MOUTH = np.isin(np.arange(256), [*b"DPpOoS"])
 
 
 def pieces(text: str) -> list[str]:
     """
-    >>> pieces("Plan (https://example.org/a). Geht ' s? : - )")
-    ['Plan', '(', 'https://example.org/a', ').', "Geht ' s", '? : - )']
+    >>> pieces("Plan #B, 2,5 km. Geht ' s? : - )")
+    ['Plan', '#B', ',', '2,5', 'km', '.', "Geht ' s", '? : - )']
     """
-    if "&" in text:
-        text = _SPACED_UMLAUT.sub(r"&\1;", text)
-        # Twice, for text that was escaped by a web page and then again by a platform.
-        text = _ENTITY.sub(_unescape, _ENTITY.sub(_unescape, text))
-    if "\\u" in text:
-        text = _JSON_ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), text)
-    if not text.isascii():
-        text = _INVISIBLE.sub("", text)
-        if len(text) > _SHORT_TEXT:
-            text = _PILED_MARKS.sub(r"\1", text)
-        text = unicodedata.normalize("NFC", text)
     return _PIECE.findall(text)
 
 
-def is_blank(text: str) -> bool:
-    return not text[:1].isalnum() and not _INVISIBLE.sub("", text).replace("\u200d", "").strip()
+def cut(texts: Iterable[str]) -> TokenBatch:
+    """Plain words and hashtags, and the stretches between them. No piece spans two of these.
+
+    >>> cut(["Plan #B, 2,5 km. Geht ' s?"]).strings()
+    ['Plan', '#B', ', 2,5', 'km', ". Geht ' s?"]
+    """
+    encoded = [cleaned(text).encode() for text in texts]
+    data = _SPACES.sub(b" ", _END.join([b"", *encoded, b""]))
+    text = np.frombuffer(data, np.uint8)
+    ends = np.flatnonzero(text == 0)
+    bounds = np.sort(np.concatenate([*_plain_words(text), ends, ends + 1]), kind="stable")[1:-1]
+    starts, stops = bounds[:-1], bounds[1:]
+    starts, stops = starts + (text[starts] == _SPACE), stops - (text[stops - 1] == _SPACE)
+    filled = (starts < stops) & (text[starts] != 0)
+    starts, stops = starts[filled], stops[filled]
+    store = StringStore.current()
+    lengths = np.diff(np.searchsorted(starts, ends))
+    return TokenBatch(store, store.numbers_in(data, starts, stops), lengths)
 
 
-def _unescape(entity: re.Match[str]) -> str:
-    name = "".join(entity[1].split())
-    # Only whole, known names: html.unescape alone would read "& nothing;" as "¬hing;".
-    return html.unescape(f"&{name};") if name[0] == "#" or f"{name};" in html5 else entity[0]
+def _plain_words(text: NDArray[np.uint8]) -> tuple[Ints, Ints]:
+    """The starts and stops of Latin-1 words in UTF-8 that no rule of `_PIECE` ties to more."""
+    # The first byte of À to ÿ, among which only × and ÷ are no letters.
+    accented = (text == 0xC3) & (np.roll(text, -1) & 0xDF != 0x97)
+    is_letter = ((text | 0x20) - ord("a") < 26) | accented | np.roll(accented, 1)
+    starts, stops = np.flatnonzero(is_letter[1:] != is_letter[:-1]).reshape(-1, 2).T + 1
+
+    def beside(places: Ints, step: int) -> Ints:
+        return np.where(text[places] == _SPACE, places + step, places)
+
+    is_hashtag = text[starts - 1] == _HASH
+    previous = beside(starts - 1, -1)
+    before = text[previous]
+    tied = _GOES_ON[text[starts - 1]] | _GOES_ON[text[stops]]
+    tied |= (before == _APOSTROPHE) | (text[beside(stops, 1)] == _APOSTROPHE)
+    tied |= (before == _HASH) & ~is_hashtag
+    # What may be part of a face: ":P", "o.O", ":DDD"; or show that it is none: ":S-Bahn".
+    tied |= (stops - starts < 2) & ~is_hashtag
+    tied |= (text[starts] == _BIG_MOUTH) & (text[starts + 1] == _BIG_MOUTH)
+    tied |= (before == _HYPHEN) & _IS_MOUTH[text[beside(previous - 1, -1)]]
+    return (starts - is_hashtag)[~tied], stops[~tied]

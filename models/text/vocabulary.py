@@ -44,18 +44,20 @@ class Vocabulary(Struct):
         lower = compound.lower()
         if lower in self.rarity or len(lower) != len(compound):
             return [compound]
+        rarity_of = self.rarity.get
+        # For each end, the summed rarity and the words of the likeliest way to get there.
         best: dict[int, tuple[int, list[str]]] = {0: (0, [])}
-        for end in range(1, len(lower) + 1):
-            options = [
-                (best[start][0] + rarity, [*best[start][1], compound[start:end]])
-                for start in range(max(0, end - _LONGEST_WORD), end)
-                if start in best
-                and (rarity := self.rarity.get(lower[start:end], _UNKNOWN))
+        for start in range(len(lower)):
+            if start not in best:
+                continue
+            so_far, words = best[start]
+            for end in range(start + 1, min(start + _LONGEST_WORD, len(lower)) + 1):
+                rarity = rarity_of(lower[start:end])
                 # Any name can be spelled from rare scraps of two or three letters.
-                <= _SHORT_PART_RARITY.get(end - start, _UNKNOWN - 1)
-            ]
-            if options:
-                best[end] = min(options)
+                if rarity is not None and rarity <= _SHORT_PART_RARITY.get(end - start, rarity):
+                    option = so_far + rarity, [*words, compound[start:end]]
+                    if end not in best or option < best[end]:
+                        best[end] = option
         return best[len(lower)][1] if len(lower) in best else [compound]
 
     def _rarity(self, word: str) -> int:

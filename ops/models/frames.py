@@ -26,11 +26,9 @@ def framed_words(language: Language) -> list[tuple[str, Label]]:
     frames = FRAMES[language.code].split("|")
     negated = NEGATED_FRAMES[language.code].split("|")
     rarity = language.normalizer.vocabulary.rarity
-    plain_words = [
-        word
-        for word in sorted(rarity)
-        if 12 < rarity[word] < 19 and len(word) > 3 and not language.analyze(word).hits
-    ]
+    words = [word for word in sorted(rarity) if 12 < rarity[word] < 19 and len(word) > 3]
+    documents = language.analyze(words).to_documents(language.fingerprint)
+    plain_words = [word for word, one in zip(words, documents, strict=True) if not one.hits]
 
     examples: list[tuple[str, Label]] = []
     for word, polarity in own_polarity(language.code).items():

@@ -14,6 +14,7 @@ from xml.etree import ElementTree
 import msgspec
 from simplemma.strategies.dictionaries import DefaultDictionaryFactory
 
+from stimmung.models.text.cleaning import cleaned
 from stimmung.models.text.language import Language, LanguageData
 from stimmung.models.text.lexicon import Lexicon
 from stimmung.models.text.pieces import pieces
@@ -60,11 +61,8 @@ def word_rarities(texts: Sequence[str], dictionary: set[str]) -> dict[str, int]:
     counts: Counter[str] = Counter()
     names = set()
     for text in texts:
-        for piece in pieces(text):
-            if piece.isalpha():
-                counts[plain(piece)] += 1
-            elif piece[0] == "@":
-                names.update(re.findall(r"\w+", plain(piece)))
+        counts.update(plain(piece) for piece in pieces(cleaned(text)) if piece.isalpha())
+        names.update(re.findall(r"@\s*(\w+)", plain(text)))
 
     def is_kept(word: str, count: int) -> bool:
         if re.match("htt|ww", word):

@@ -58,7 +58,7 @@ def read(
     try:
         with io.FileIO(sys.stdin.fileno() if piped else source, closefd=not piped) as file:
             # A pipe brings other posts each time, so its lines must not share ids with the last.
-            origin = Path(source).resolve() if not piped and file.seekable() else uuid4()
+            origin = str(Path(source).resolve() if not piped and file.seekable() else uuid4())
             stream: io.BufferedReader = io.BufferedReader(file, _HEAD_BYTES)
             suffix = Path(source).suffix.lower()
             for number, fields in _rows(stream, suffix, options, convert is not to_post):
@@ -119,21 +119,28 @@ def _looks_like_json_lines(filled: Sequence[str]) -> bool:
 
 
 def _read_json_lines(lines: Iterator[Line], find: FindFields) -> Iterator[Row]:
-    for number, text, fault in lines:
-        if fault:
-            yield number, fault
-        elif not text.isspace():
+    @lru_cache(maxsize=64)
+    def renaming(keys: tuple[str, ...]) -> dict[str, str] | None:
+        """None where each key is the name of a field already."""
+        names = find(keys) | {key: key for key in ("meta", "deleted") if key in keys}
+        return None if names == {key: key for key in keys} else names
+
+    for line in lines:
+        if line.fault:
+            yield line.number, line.fault
+        elif not line.text.isspace():
             try:
-                record = parse_json(text)
-                names = find(tuple(record))
+                record = parse_json(line.text)
+                names = renaming(tuple(record))
             except StimmungError as error:
-                yield number, InvalidRecordError(str(error))
+                yield line.number, InvalidRecordError(str(error))
             else:
-                fields = {key: record[key] for key in ("meta", "deleted") if key in record}
-                yield number, fields | {field: record[key] for field, key in names.items()}
+                if names is not None:
+                    record = {field: record[key] for field, key in names.items()}
+                yield line.number, record
 
 
 def _read_text_lines(lines: Iterator[Line]) -> Iterator[Row]:
-    for number, text, fault in lines:
-        if fault or not text.isspace():
-            yield number, fault or {"text": text.rstrip("\n")}
+    for line in lines:
+        if line.fault or not line.text.isspace():
+            yield line.number, line.fault or {"text": line.text.rstrip("\n")}

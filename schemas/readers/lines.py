@@ -1,18 +1,17 @@
 """Numbered lines of UTF-8 text, of bounded length."""
 
 import io
-import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
-from stimmung.schemas.decoding import Fields
+from msgspec import Struct
+
+from stimmung.schemas.decoding import Fields, is_unicode
 from stimmung.schemas.errors import InvalidRecordError
 
 MAX_LINE_CHARS = 4_000_000
-_UNDECODABLE = re.compile("[\udc80-\udcff]")
 
 
-class Line(NamedTuple):
+class Line(Struct, gc=False):
     number: int
     text: str
     fault: InvalidRecordError | None = None
@@ -33,7 +32,7 @@ def numbered_lines(stream: io.BufferedReader) -> Iterator[Line]:
             yield Line(number, "", InvalidRecordError(cause))
             while line and not line.endswith("\n"):
                 line = text.readline(MAX_LINE_CHARS)
-        elif not line.isascii() and _UNDECODABLE.search(line):
+        elif not is_unicode(line):
             yield Line(number, line, InvalidRecordError("not UTF-8; save the file as UTF-8"))
         else:
             yield Line(number, line)

@@ -27,13 +27,13 @@ def find_header(head: Sequence[Line], find: FindFields, delimiters: str) -> Head
     candidates = []
     for delimiter in delimiters:
         below_rows = False
-        for number, line, _ in head:
-            names = [_unguarded(name.strip()) for name in _cells_of(line, delimiter)]
+        for line in head:
+            names = [_unguarded(name.strip()) for name in _cells_of(line.text, delimiter)]
             fields = find(tuple(names))
             usable = "text" in fields or {"id", "label"} <= fields.keys()
             # One known name below other rows is more likely a post that says "Post".
             if usable and (len(fields) > 1 or not below_rows):
-                candidates.append(Header(number, delimiter, names, fields))
+                candidates.append(Header(line.number, delimiter, names, fields))
             below_rows |= sum(map(bool, names)) > 1
     return max(candidates, key=lambda one: (len(one.fields), -one.line_number), default=None)
 

@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs when it runs, so that all start quickly."""
 
+import atexit
 import gc
 import os
 import signal
@@ -27,8 +28,9 @@ class _Commands(click.Group):
         for number in signal.SIGTERM, signal.SIGHUP:
             if signal.getsignal(number) != signal.SIG_IGN:
                 signal.signal(number, signal.default_int_handler)
-        # Batches make many small objects and few cycles, so collect them less often.
+        # Batches make many small objects and few cycles, so collect less often, and not at exit.
         gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
         try:
             return super().invoke(ctx)
         except KeyboardInterrupt:

@@ -74,11 +74,11 @@ def train(
 
 def _main_language(corpus: Sequence[Example]) -> str:
     from stimmung.models.folders import Models
-    from stimmung.streams.stages import language_of
 
     models = Models()
     sample = corpus[:: len(corpus) // 1_000 + 1]
-    counts = Counter(one.post.lang or language_of(one.post.text, models) for one in sample)
+    counts = Counter(one.post.lang for one in sample if one.post.lang)
+    counts.update(models.detector.detect([one.post.text for one in sample if not one.post.lang]))
     common = [lang for lang, count in counts.most_common() if count > _STRAY_SHARE * len(sample)]
     if len(common) != 1:
         found = ", ".join(

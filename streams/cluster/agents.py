@@ -16,6 +16,7 @@ from stimmung.streams.cluster.records import DeadLetters, decode_all, from_pack,
 from stimmung.streams.cluster.sender import Sender
 from stimmung.streams.cluster.settings import Cluster
 from stimmung.streams.cluster.slices import SlicingApp, SlicingConsumer
+from stimmung.streams.drafts import Drafts
 from stimmung.streams.stores.base import StoreUnavailableError
 from stimmung.streams.versions import ServedModels
 
@@ -55,20 +56,25 @@ class Agents:
 
     async def _normalize(self, records: Sequence[ConsumerRecord]) -> DeadLetters:
         messages, letters = decode_all(records, from_raw, "normalizer")
+        models = self._served.models
         await self._sender.send_packed(
-            "normalized", stages.normalize(messages, self._served.models)
+            "normalized", stages.normalize(messages, models).split(models)
         )
         return letters
 
     async def _score(self, records: Sequence[ConsumerRecord]) -> DeadLetters:
         drafts, letters = decode_all(records, from_pack, "scorer")
-        await self._sender.send_packed("scored", stages.score(drafts, self._served.models))
+        models = self._served.models
+        scored = stages.score(Drafts.join(drafts, models), models)
+        await self._sender.send_packed("scored", scored.split(models))
         return letters
 
     async def _classify(self, records: Sequence[ConsumerRecord]) -> DeadLetters:
         drafts, letters = decode_all(records, from_pack, "classifier")
         await self._refresh()
-        await self._sender.send("labels", stages.classify(drafts, self._served))
+        await self._sender.send(
+            "labels", stages.classify(Drafts.join(drafts, self._served.models), self._served)
+        )
         return letters
 
     async def _refresh(self) -> None:

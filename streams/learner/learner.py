@@ -96,7 +96,7 @@ class Learner:
         examples = [(gold.text, gold.label) for gold in lessons if gold.text and gold.label]
         for start in range(0, len(examples), _LESSONS_AT_ONCE):
             texts, labels = zip(*examples[start : start + _LESSONS_AT_ONCE], strict=True)
-            challenger.learn(base.predict([base.language.analyze(text) for text in texts]), labels)
+            challenger.learn(base.predict(base.language.analyze(texts)), labels)
         transaction.put_bytes(STATE, snapshot_key, challenger.to_bytes())
         transaction.put(STATE, seen_key, changes)
         publish(transaction, base, challenger.adaptation(), datetime.now(UTC))

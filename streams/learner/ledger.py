@@ -11,10 +11,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from stimmung.models.folders import Models
-from stimmung.models.text.pieces import is_blank
+from stimmung.models.text.cleaning import is_blank
 from stimmung.schemas.messages import Deletion, Feedback, Label, LabelledPost, ModelVersion, Origin
 from stimmung.streams.learner.quality import Verdict, Window
-from stimmung.streams.stages import language_of
 from stimmung.streams.stores.base import STATE, Table, Transaction
 from stimmung.streams.versions import next_version
 
@@ -135,7 +134,7 @@ class Ledger:
         if text is None:
             self._transaction.put(WAITING, feedback.id, feedback)
             return Fate.WAITING
-        lang = lang or language_of(text, self._models)
+        lang = lang or self._models.detector.detect([text])[0]
         if is_blank(text) or lang not in self._models:
             return Fate.UNUSABLE
         former = golds.get(digest := _digest(text))
