@@ -11,9 +11,9 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Self
 
 ROOT = Path(__file__).resolve().parent.parent
 POM = ROOT / "ops" / "kafka" / "pom.xml"
@@ -36,6 +36,7 @@ offsets.topic.num.partitions=1
 transaction.state.log.replication.factor=1
 transaction.state.log.min.isr=1
 transaction.state.log.num.partitions=1
+group.min.session.timeout.ms=1000
 group.initial.rebalance.delay.ms=0
 """
 
@@ -57,24 +58,65 @@ def free_port() -> int:
         return int(server.getsockname()[1])
 
 
-@contextmanager
-def kafka(folder: Path, port: int) -> Iterator[str]:
-    """Yields the broker's address."""
-    settings = BROKER.format(host=HOST, port=port, controller_port=free_port())
-    (folder / "kafka.properties").write_text(settings)
+class Server:
+    """A process that listens on a port. It can be stopped and started again on the same data."""
+
+    def __init__(self, command: Sequence[str], log: Path, port: int, address: str) -> None:
+        self.address = address
+        self._command = command
+        self._log = log
+        self._port = port
+
+    def __enter__(self) -> Self:
+        self.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.stop()
+
+    def start(self) -> None:
+        if is_listening(self._port):
+            raise ServiceError(
+                f"port {self._port} is taken; choose another with KAFKA_PORT= or REDIS_PORT="
+            )
+        with self._log.open("w") as output:
+            self.process = subprocess.Popen(
+                self._command, cwd=self._log.parent, stdout=output, stderr=output
+            )
+        try:
+            deadline = time.monotonic() + START_SECONDS
+            while not is_listening(self._port):
+                if self.process.poll() is not None or time.monotonic() > deadline:
+                    log = self._log.read_text()[-2000:]
+                    raise ServiceError(f"{self._command[0]} did not start:\n{log}")
+                time.sleep(0.1)
+        except BaseException:
+            self.stop()
+            raise
+
+    def stop(self) -> None:
+        self.process.terminate()
+        try:
+            self.process.wait(30)
+        except subprocess.TimeoutExpired:
+            self.process.kill()
+            self.process.wait()
+
+
+def kafka(folder: Path, port: int, settings: str = "", formatting: Sequence[str] = ()) -> Server:
+    """`settings` overrule the usual ones, and may name `{controller_port}`."""
+    ports = {"host": HOST, "port": port, "controller_port": free_port()}
+    (folder / "kafka.properties").write_text((BROKER + settings).format(**ports))
     java = ["java", "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-cp", class_path()]
-    formatting = ["format", "--ignore-formatted", "-t", "stimmungLocalKafka000A", "-c"]
-    run([*java, "kafka.tools.StorageTool", *formatting, "kafka.properties"], folder)
-    with server([*java, "kafka.Kafka", "kafka.properties"], folder / "kafka.log", port):
-        yield f"{HOST}:{port}"
+    cluster = ["--ignore-formatted", "-t", "stimmungLocalKafka000A", "-c", "kafka.properties"]
+    run([*java, "kafka.tools.StorageTool", "format", *cluster, *formatting], folder)
+    command = [*java, "kafka.Kafka", "kafka.properties"]
+    return Server(command, folder / "kafka.log", port, f"{HOST}:{port}")
 
 
-@contextmanager
-def redis(folder: Path, port: int) -> Iterator[str]:
-    """Yields the server's URL."""
+def redis(folder: Path, port: int, settings: Sequence[str] = ()) -> Server:
     command = ["redis-server", "--bind", HOST, "--port", str(port), "--appendonly", "yes"]
-    with server(command, folder / "redis.log", port):
-        yield f"redis://{HOST}:{port}"
+    return Server([*command, *settings], folder / "redis.log", port, f"redis://{HOST}:{port}")
 
 
 def class_path() -> str:
@@ -91,27 +133,6 @@ def run(command: Sequence[str], folder: Path) -> None:
     result = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     if result.returncode:
         raise ServiceError(f"{command[0]} failed:\n{(result.stdout + result.stderr)[-2000:]}")
-
-
-@contextmanager
-def server(command: Sequence[str], log: Path, port: int) -> Iterator[None]:
-    if is_listening(port):
-        raise ServiceError(f"port {port} is taken; choose another with KAFKA_PORT= or REDIS_PORT=")
-    with log.open("w") as output:
-        process = subprocess.Popen(command, cwd=log.parent, stdout=output, stderr=output)
-    try:
-        deadline = time.monotonic() + START_SECONDS
-        while not is_listening(port):
-            if process.poll() is not None or time.monotonic() > deadline:
-                raise ServiceError(f"{command[0]} did not start:\n{log.read_text()[-2000:]}")
-            time.sleep(0.1)
-        yield
-    finally:
-        process.terminate()
-        try:
-            process.wait(30)
-        except subprocess.TimeoutExpired:
-            process.kill()
 
 
 def is_listening(port: int) -> bool:
@@ -131,8 +152,12 @@ def main() -> None:
     folder.mkdir(parents=True, exist_ok=True)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     print(f"Starting Redis and Kafka, with data and logs in {folder}", file=sys.stderr)
-    with redis(folder, arguments.redis_port) as url, kafka(folder, arguments.kafka_port) as address:
-        print(f"export STIMMUNG_KAFKA={address}\nexport STIMMUNG_REDIS={url}", flush=True)
+    with (
+        redis(folder, arguments.redis_port) as store,
+        kafka(folder, arguments.kafka_port) as broker,
+    ):
+        print(f"export STIMMUNG_KAFKA={broker.address}")
+        print(f"export STIMMUNG_REDIS={store.address}", flush=True)
         print("Ctrl-C stops both.", file=sys.stderr)
         while True:
             time.sleep(3600)

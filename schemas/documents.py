@@ -52,3 +52,5 @@ class Pack(Struct):
 
     format: int
     drafts: list[Draft]
+    # The timestamp of its oldest post on `raw`, or 0.
+    since: int = 0

@@ -82,11 +82,12 @@ class Feedback(Struct, kw_only=True, omit_defaults=True):
 
 
 class DeadLetter(Struct, kw_only=True, omit_defaults=True):
-    """A record that a stage could not use. `original` holds its bytes, in base64."""
+    """A record that a stage could not use, with its timestamp and its bytes in base64."""
 
     topic: str
     partition: int
     offset: int
+    at: datetime | None = None
     stage: str
     reason: str
     original: bytes | None

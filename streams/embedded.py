@@ -2,13 +2,22 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from stimmung.models.folders import Models
 from stimmung.schemas.messages import Deletion, Feedback, LabelledPost, Post
 from stimmung.streams import stages
 from stimmung.streams.learner import DEFAULT_WINDOW, Fate, Learner, Quality, read_quality
+from stimmung.streams.stores import sqlite
 from stimmung.streams.stores.base import Store
 from stimmung.streams.versions import ServedModels
+
+
+def served_models(models: Models, state: Path) -> ServedModels:
+    """With what a state folder has learned, if there is one. None is made."""
+    if not (state / sqlite.FILE).exists():
+        return ServedModels(models)
+    return Pipeline(models, sqlite.SqliteStore(state)).served
 
 
 def label(

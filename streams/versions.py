@@ -75,6 +75,15 @@ class ServedModels:
                 if snapshot:
                     self._current[lang] = served, Adaptation.from_bytes(snapshot)
 
+    def versions(self) -> dict[str, ModelVersion]:
+        current = dict(self._current)
+        return {
+            lang: ModelVersion(
+                self.models[lang].name, current[lang][0].version if lang in current else 0
+            )
+            for lang in self.models.languages
+        }
+
     def predict(self, lang: str, batch: TokenBatch) -> tuple[Evidence, ModelVersion]:
         base = self.models[lang]
         evidence = base.predict(batch)

@@ -19,8 +19,9 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def isolated_settings(monkeypatch, tmp_path):
     """No test may reach the developer's own servers or state."""
-    for name in "KAFKA", "REDIS", "PREFIX", "PARTITIONS", "MODEL", "WINDOW":
-        monkeypatch.delenv(f"STIMMUNG_{name}", raising=False)
+    for name in set(os.environ) - {"STIMMUNG_SHARED", "STIMMUNG_REQUIRE_SERVERS"}:
+        if name.startswith("STIMMUNG_"):
+            monkeypatch.delenv(name)
     monkeypatch.setenv("STIMMUNG_STATE", str(tmp_path / "state"))
 
 
@@ -74,12 +75,12 @@ def require(programs):
 @pytest.fixture(scope="session")
 def kafka(tmp_path_factory):
     require(services.KAFKA_NEEDS)
-    with services.kafka(tmp_path_factory.mktemp("kafka"), services.free_port()) as address:
-        yield address
+    with services.kafka(tmp_path_factory.mktemp("kafka"), services.free_port()) as server:
+        yield server.address
 
 
 @pytest.fixture(scope="session")
 def redis_url(tmp_path_factory):
     require(services.REDIS_NEEDS)
-    with services.redis(tmp_path_factory.mktemp("redis"), services.free_port()) as url:
-        yield url
+    with services.redis(tmp_path_factory.mktemp("redis"), services.free_port()) as server:
+        yield server.address

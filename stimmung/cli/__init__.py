@@ -5,12 +5,14 @@ import gc
 import os
 import signal
 import sys
+from pathlib import Path
 from typing import Any
 
 import click
 
 from stimmung.cli.classify import classify
 from stimmung.cli.cluster import ingest, worker
+from stimmung.cli.dead_letters import dead_letters
 from stimmung.cli.feedback import feedback
 from stimmung.cli.live import demo, run
 from stimmung.cli.replay import replay
@@ -28,6 +30,10 @@ class _Commands(click.Group):
         for number in signal.SIGTERM, signal.SIGHUP:
             if signal.getsignal(number) != signal.SIG_IGN:
                 signal.signal(number, signal.default_int_handler)
+        for name, mode in ("stdin", "r"), ("stdout", "w"), ("stderr", "w"):
+            # A supervisor may start us with one of them closed.
+            if getattr(sys, name) is None:
+                setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115
         # Batches make many small objects and few cycles, so collect less often, and not at exit.
         gc.set_threshold(50_000)
         atexit.register(gc.freeze)
@@ -49,7 +55,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[classify, demo, feedback, ingest, replay, run, train, worker],
+    commands=[classify, dead_letters, demo, feedback, ingest, replay, run, train, worker],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 @click.version_option(package_name="stimmung")

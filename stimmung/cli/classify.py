@@ -15,6 +15,14 @@ from stimmung.schemas.readers import STDIN
 @click.command()
 @click.argument("files", nargs=-1, type=options.SOURCE)
 @click.option("--text", "texts", multiple=True, help="A post to label; may be repeated.")
+@click.option(
+    "-j",
+    "--jobs",
+    type=click.IntRange(1, 256),
+    default=1,
+    metavar="N",
+    help="Label in N processes.",
+)
 @options.output
 @options.models
 @options.state
@@ -22,6 +30,7 @@ from stimmung.schemas.readers import STDIN
 def classify(
     files: tuple[str, ...],
     texts: tuple[str, ...],
+    jobs: int,
     output: Path | None,
     model_folders: tuple[Path, ...],
     state: Path,
@@ -39,20 +48,22 @@ def classify(
 
     from stimmung.models.folders import Models
     from stimmung.streams import embedded
-    from stimmung.streams.stores import sqlite
-    from stimmung.streams.versions import ServedModels
 
-    models = Models(model_folders)
-    if (state / sqlite.FILE).exists():
-        served = embedded.Pipeline(models, sqlite.SqliteStore(state)).served
-    else:
-        served = ServedModels(models)
+    served = embedded.served_models(Models(model_folders), state)
     typed = [to_post({"text": text, "lang": intake.options.lang}, str(uuid4())) for text in texts]
     posts_hidden = output is not None or not sys.stdout.isatty()
     with (
         writing(output, files) as write,
         progress("Labelled", shown=bool(files) and posts_hidden) as advance,
     ):
-        for batch in chain([typed], intake.batches(files, to_post)):
-            write(embedded.label(batch, served))
-            advance(len(batch))
+        batches = chain([typed], intake.batches(files, to_post))
+        if jobs == 1:
+            for batch in batches:
+                write(embedded.label(batch, served))
+                advance(len(batch))
+        else:
+            from stimmung.streams.parallel import label_in_parallel
+
+            for lines, count in label_in_parallel(batches, jobs, model_folders, state):
+                write(lines)
+                advance(count)

@@ -1,25 +1,40 @@
 """`ingest` and `worker`: the processes of a cluster."""
 
 import logging
+import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 import click
 
 from stimmung.cli import options
 from stimmung.cli.intake import Intake, progress
+from stimmung.cli.logs import FORMATS, quiet_clients, start_logging
+from stimmung.cli.servers import required, servers
 from stimmung.schemas.decoding import to_post
+from stimmung.schemas.errors import StimmungError
 from stimmung.schemas.messages import Deletion, Feedback, Post
-from stimmung.streams.cluster.settings import STAGES, Cluster
+from stimmung.streams.cluster.settings import (
+    DEFAULT_DEAD_LETTER_LIMIT,
+    DEFAULT_STALL_SECONDS,
+    STAGES,
+    Cluster,
+)
+
+log = logging.getLogger(__name__)
+
+_CRASHED = 1
+_UNUSABLE = 2
 
 
 @click.command()
 @click.argument("sources", nargs=-1, required=True, type=options.SOURCE)
-@options.servers
+@servers
 @options.reading
 def ingest(sources: tuple[str, ...], cluster: Cluster | None, intake: Intake) -> None:
     """Send posts from files or standard input (-) to Kafka."""
-    send(options.required(cluster), "raw", intake.batches(sources, to_post))
+    send(required(cluster), "raw", intake.batches(sources, to_post))
 
 
 @click.command()
@@ -30,35 +45,67 @@ def ingest(sources: tuple[str, ...], cluster: Cluster | None, intake: Intake) ->
     type=click.Choice(STAGES),
     help="Run only this stage; may be repeated.",
 )
-@click.option("--port", type=click.IntRange(1, 65535), metavar="N", help="Serve /healthz here.")
+@click.option(
+    "--port", type=click.IntRange(1, 65535), metavar="N", help="Serve /healthz and /metrics here."
+)
 @click.option("--host", default="127.0.0.1", help="The address for --port.")
+@options.setting(
+    "stall-seconds",
+    type=click.FloatRange(min=2),
+    default=DEFAULT_STALL_SECONDS,
+    metavar="N",
+    help="/healthz fails after this long with lag and no progress.",
+)
+@options.setting(
+    "dead-letter-limit",
+    type=click.FloatRange(0, 1),
+    default=DEFAULT_DEAD_LETTER_LIMIT,
+    metavar="SHARE",
+    help="Stop when more of a topic's last 1,000 records are unreadable; 1 never stops.",
+)
+@options.setting(
+    "log-format", type=click.Choice(FORMATS), show_default="text on a terminal, else json"
+)
 @options.models
 @options.window
-@options.servers
+@servers
 def worker(
     stages: tuple[str, ...],
     port: int | None,
     host: str,
+    log_format: str | None,
     model_folders: tuple[Path, ...],
-    window: int,
     cluster: Cluster | None,
+    **limits: Any,
 ) -> None:
     """Label the posts on Kafka, and learn from feedback.
 
     Start more workers to scale. Runs until interrupted.
     """
     stages = tuple(dict.fromkeys(stages)) or STAGES
-    cluster = options.required(cluster, redis=bool({"classifier", "learner"} & set(stages)))
+    cluster = required(cluster, redis=bool({"classifier", "learner"} & set(stages)))
 
     from stimmung.models.folders import Models
     from stimmung.streams.cluster.tasks import run_until_signalled
     from stimmung.streams.cluster.worker import Worker
 
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
-    logging.getLogger("stimmung").setLevel(logging.INFO)
+    start_logging(log_format)
     address = (host, port) if port else None
-    process = Worker(cluster, Models(model_folders), stages, window, health_address=address)
-    run_until_signalled(process.run())
+
+    async def work() -> None:
+        await Worker(cluster, Models(model_folders), stages, http_address=address, **limits).run()
+
+    status = 0
+    try:
+        run_until_signalled(work())
+    except StimmungError as error:
+        log.error("%s", error)
+        status = _UNUSABLE
+    except Exception:
+        log.exception("A stage has failed; what it was working on is still in Kafka.")
+        status = _CRASHED
+    # Without a broker, Faust's thread never ends, and Python would wait for it.
+    os._exit(status)
 
 
 def send(
@@ -82,8 +129,3 @@ def send(
 
     quiet_clients()
     click.echo(f"Sent {asyncio.run(send_all()):,} to {cluster.topic(topic)}.", err=True)
-
-
-def quiet_clients() -> None:
-    """The Kafka libraries log each retry; what finally fails reaches the user as an error."""
-    logging.getLogger().addHandler(logging.NullHandler())

@@ -7,6 +7,7 @@ from click.core import ParameterSource
 from stimmung.cli import options
 from stimmung.cli.cluster import send
 from stimmung.cli.intake import Intake, progress
+from stimmung.cli.servers import servers
 from stimmung.schemas.decoding import to_feedback
 from stimmung.streams.cluster.settings import Cluster
 
@@ -19,7 +20,7 @@ _BATCH_SIZE = 10_000
 @options.models
 @options.state
 @options.window
-@options.servers
+@servers
 @options.reading
 def feedback(
     files: tuple[str, ...],

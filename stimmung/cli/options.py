@@ -12,16 +12,15 @@ from stimmung.cli.intake import Intake
 from stimmung.schemas.readers import FORMATS, ReadOptions
 from stimmung.schemas.readers.columns import Columns
 from stimmung.schemas.spellings import parse_language
-from stimmung.streams.cluster.settings import DEFAULT_PARTITIONS, DEFAULT_PREFIX, Cluster
 
 Command = Callable[..., None]
 
 SOURCE = click.Path(exists=True, dir_okay=False, allow_dash=True)
 
 
-def _setting(name: str, *declarations: str, **attributes: Any) -> Callable[[Command], Command]:
+def setting(name: str, *declarations: str, **attributes: Any) -> Callable[[Command], Command]:
     """An option that the environment can give too."""
-    variable = f"STIMMUNG_{name.upper()}"
+    variable = f"STIMMUNG_{name.upper().replace('-', '_')}"
     return click.option(f"--{name}", *declarations, envvar=variable, show_envvar=True, **attributes)
 
 
@@ -32,7 +31,7 @@ def _language(context: click.Context, parameter: click.Parameter, tag: str | Non
     return lang
 
 
-models = _setting(
+models = setting(
     "model",
     "model_folders",
     multiple=True,
@@ -40,7 +39,7 @@ models = _setting(
     metavar="DIR",
     help="A trained model in place of the shipped one; once per language.",
 )
-state = _setting(
+state = setting(
     "state",
     type=click.Path(file_okay=False, path_type=Path),
     default=lambda: user_state_path("stimmung"),
@@ -48,7 +47,7 @@ state = _setting(
     metavar="DIR",
     help="Where learning is kept without servers.",
 )
-window = _setting(
+window = setting(
     "window",
     type=click.IntRange(1, 100_000),
     default=1_000,
@@ -85,34 +84,3 @@ def reading(command: Command) -> Command:
         click.get_current_context().exit(intake.exit_status)
 
     return wrapper
-
-
-def servers(command: Command) -> Command:
-    """Gives the command a `cluster`, which is None where no Kafka is named."""
-
-    @_setting("kafka", metavar="HOSTS", help="Kafka's brokers, as HOST:PORT,HOST:PORT.")
-    @_setting("redis", metavar="URL", help="Redis, as redis://HOST:PORT.")
-    @_setting("prefix", default=DEFAULT_PREFIX, help="Names the topics, groups and Redis keys.")
-    @_setting(
-        "partitions",
-        type=click.IntRange(1, 10_000),
-        default=DEFAULT_PARTITIONS,
-        metavar="N",
-        help="For topics that do not exist yet.",
-    )
-    @functools.wraps(command)
-    def wrapper(
-        kafka: str | None, redis: str | None, prefix: str, partitions: int, **others: Any
-    ) -> None:
-        if redis and not kafka:
-            raise click.UsageError("--redis (or STIMMUNG_REDIS) needs --kafka too.")
-        command(cluster=Cluster(kafka, redis, prefix, partitions) if kafka else None, **others)
-
-    return wrapper
-
-
-def required(cluster: Cluster | None, *, redis: bool = False) -> Cluster:
-    if cluster is None or (redis and not cluster.redis):
-        needs = "--kafka HOSTS and --redis URL" if redis else "--kafka HOSTS"
-        raise click.UsageError(f"This needs {needs}. `make services` starts local servers.")
-    return cluster

@@ -1,19 +1,21 @@
 """Where labelled posts go: standard output, or the file that `--output` names."""
 
+import io
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import BinaryIO
 
+from stimmung.schemas.decoding import parse_json, to_output
 from stimmung.schemas.errors import StimmungError
 from stimmung.schemas.messages import Deletion, LabelledPost, encode_lines
 from stimmung.schemas.readers import STDIN
 from stimmung.schemas.writers import TableEncoder
 
-Write = Callable[[Sequence[LabelledPost | Deletion]], None]
+# Bytes are outputs that have been encoded as JSON Lines already.
+Write = Callable[[Sequence[LabelledPost | Deletion] | bytes], None]
 
 _DELIMITERS = {".csv": ",", ".tsv": "\t"}
 _OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".parquet", ".gz", ".zip")
@@ -32,16 +34,34 @@ def writing(path: Path | None, sources: Iterable[str]) -> Iterator[Write]:
     with ExitStack() as stack:
         # Opened late, so that an unusable input leaves an earlier result as it was.
         @cache
-        def stream() -> BinaryIO:
-            return stack.enter_context(path.open("wb")) if path else sys.stdout.buffer
+        def stream() -> io.FileIO:
+            file = io.FileIO(path or sys.stdout.fileno(), "w", closefd=path is not None)
+            return stack.enter_context(file)
 
-        def write(outputs: Sequence[LabelledPost | Deletion]) -> None:
+        def write(outputs: Sequence[LabelledPost | Deletion] | bytes) -> None:
+            if isinstance(outputs, bytes) and suffix in _DELIMITERS:
+                outputs = [to_output(parse_json(line)) for line in outputs.splitlines()]
             if outputs:
-                stream().write(encode(outputs))
-                stream().flush()
+                data = outputs if isinstance(outputs, bytes) else encode(outputs)
+                _write_whole(data, stream(), str(path or "standard output"))
 
         yield write
-        stream().write(encode([]))
+        _write_whole(encode([]), stream(), str(path or "standard output"))
+
+
+def _write_whole(data: bytes, file: io.FileIO, name: str) -> None:
+    """On a full disk, a file ends with the last whole batch."""
+    written = 0
+    try:
+        while written < len(data):
+            written += os.write(file.fileno(), memoryview(data)[written:])
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        if written:
+            with suppress(OSError):
+                file.truncate(file.tell() - written)
+        raise StimmungError(f"{name}: {error.strerror}") from None
 
 
 def _is_same(path: Path, source: str) -> bool:

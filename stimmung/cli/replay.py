@@ -7,9 +7,10 @@ import click
 import msgspec
 
 from stimmung.cli import options
-from stimmung.cli.cluster import quiet_clients
 from stimmung.cli.intake import Intake, progress
+from stimmung.cli.logs import quiet_clients
 from stimmung.cli.output import writing
+from stimmung.cli.servers import required, servers
 from stimmung.schemas.decoding import to_example
 from stimmung.schemas.errors import StimmungError
 from stimmung.streams.cluster.settings import Cluster
@@ -21,7 +22,7 @@ from stimmung.streams.cluster.settings import Cluster
 @click.option("--json", "as_json", is_flag=True, help="Print the report as one JSON object.")
 @options.output
 @options.models
-@options.servers
+@servers
 @options.reading
 def replay(
     file: str,
@@ -52,9 +53,7 @@ def replay(
             from stimmung.streams.cluster.sandbox import sandbox
 
             quiet_clients()
-            cluster = (
-                options.required(cluster, redis=True) if learn else replace(cluster, redis=None)
-            )
+            cluster = required(cluster, redis=True) if learn else replace(cluster, redis=None)
             runner = stack.enter_context(sandbox(cluster, models))
             run = Replay(models, runner.process, runner.learn if learn else None)
         elif learn:

@@ -1,48 +1,61 @@
 """The normalizer, the lexicon scorer and the classifier as Faust agents: decode, call, send."""
 
 import asyncio
-import logging
 import tempfile
 import time
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from typing import Any, cast
 
 import faust
-from aiokafka import ConsumerRecord
+from aiokafka import ConsumerRecord, TopicPartition
 
 from stimmung.schemas.errors import StimmungError
 from stimmung.streams import stages
-from stimmung.streams.cluster.records import DeadLetters, decode_all, from_pack, from_raw
+from stimmung.streams.cluster.clients import tls_context
+from stimmung.streams.cluster.dead_letters import Sorter
+from stimmung.streams.cluster.records import from_pack, from_raw
+from stimmung.streams.cluster.refresher import Refresher
 from stimmung.streams.cluster.sender import Sender
-from stimmung.streams.cluster.settings import Cluster
-from stimmung.streams.cluster.slices import SlicingApp, SlicingConsumer
+from stimmung.streams.cluster.settings import Cluster, Kafka
+from stimmung.streams.cluster.slices import Slice, SlicingApp, SlicingConsumer
+from stimmung.streams.cluster.tasks import within
 from stimmung.streams.drafts import Drafts
-from stimmung.streams.stores.base import StoreUnavailableError
+from stimmung.streams.metrics import Metrics
 from stimmung.streams.versions import ServedModels
 
-log = logging.getLogger(__name__)
+Handler = Callable[[Sequence[ConsumerRecord]], Awaitable[int]]
 
-Handler = Callable[[Sequence[ConsumerRecord]], Awaitable[DeadLetters]]
-
-_STORE_RETRY_SECONDS = 15
+# A killed worker's partitions pass to the others after this long.
+SESSION_SECONDS = 10
+_STOPPING_SECONDS = 10
 
 
 class Agents:
     def __init__(
-        self, cluster: Cluster, served: ServedModels, sender: Sender, names: Collection[str]
+        self,
+        cluster: Cluster,
+        names: Collection[str],
+        served: ServedModels,
+        sender: Sender,
+        sorter: Sorter,
+        metrics: Metrics,
     ) -> None:
         self.ready = asyncio.Event()
         self._cluster = cluster
-        self._served = served
-        self._sender = sender
         self._names = names
-        self._next_refresh = 0.0
+        self._served = served
+        self._models = served.models
+        self._refresher = Refresher(served)
+        self._sender = sender
+        self._sorter = sorter
+        self._metrics = metrics
+        self._app: SlicingApp | None = None
         self._failure: asyncio.Future[None] = asyncio.get_running_loop().create_future()
 
     async def run(self) -> None:
         """Until cancelled. Raises what an agent raised, with that slice left uncommitted."""
         with tempfile.TemporaryDirectory() as unused_by_us:
-            app = self._app(unused_by_us)
+            app = self._app = self._new_app(unused_by_us)
             try:
                 await app.start()
                 self.ready.set()
@@ -52,50 +65,51 @@ class Agents:
                     self._failure.result()
                 raise StimmungError(f"the Kafka consumer has stopped: {app.crash_reason}")
             finally:
-                await app.stop()
+                await within(_STOPPING_SECONDS, app.stop())
 
-    async def _normalize(self, records: Sequence[ConsumerRecord]) -> DeadLetters:
-        messages, letters = decode_all(records, from_raw, "normalizer")
-        models = self._served.models
-        await self._sender.send_packed(
-            "normalized", stages.normalize(messages, models).split(models)
-        )
-        return letters
+    async def progress(self) -> dict[TopicPartition, int] | None:
+        """For each partition, the first offset still to be dealt with; None during a rebalance."""
+        if not self._app or not self.ready.is_set() or self._app.rebalancing:
+            return None
+        return await cast(SlicingConsumer, self._app.consumer).progress()
 
-    async def _score(self, records: Sequence[ConsumerRecord]) -> DeadLetters:
-        drafts, letters = decode_all(records, from_pack, "scorer")
-        models = self._served.models
-        scored = stages.score(Drafts.join(drafts, models), models)
-        await self._sender.send_packed("scored", scored.split(models))
-        return letters
+    async def _normalize(self, records: Sequence[ConsumerRecord]) -> int:
+        messages = await self._sorter.decode(records, from_raw, "normalizer")
+        drafts = stages.normalize(messages, self._models)
+        since = min(record.timestamp or 0 for record in records)
+        await self._sender.send_packed("normalized", drafts.split(self._models), since)
+        return len(messages)
 
-    async def _classify(self, records: Sequence[ConsumerRecord]) -> DeadLetters:
-        drafts, letters = decode_all(records, from_pack, "classifier")
-        await self._refresh()
-        await self._sender.send(
-            "labels", stages.classify(Drafts.join(drafts, self._served.models), self._served)
-        )
-        return letters
+    async def _score(self, records: Sequence[ConsumerRecord]) -> int:
+        drafts, since = await self._unpack(records, "scorer")
+        drafts = stages.score(drafts, self._models)
+        await self._sender.send_packed("scored", drafts.split(self._models), since)
+        return len(drafts.messages)
 
-    async def _refresh(self) -> None:
-        if time.monotonic() < self._next_refresh:
-            return
-        try:
-            await asyncio.to_thread(self._served.refresh)
-        except StoreUnavailableError as error:
-            log.warning("Classifying goes on with the last model version. %s", error)
-            self._next_refresh = time.monotonic() + _STORE_RETRY_SECONDS
+    async def _classify(self, records: Sequence[ConsumerRecord]) -> int:
+        drafts, since = await self._unpack(records, "classifier")
+        await self._refresher.refresh()
+        await self._sender.send("labels", stages.classify(drafts, self._served))
+        if since > 0:
+            self._metrics.latency.observe(max(0, time.time() - since / 1000))
+        return len(drafts.messages)
 
-    def _app(self, folder: str) -> SlicingApp:
+    async def _unpack(self, records: Sequence[ConsumerRecord], stage: str) -> tuple[Drafts, int]:
+        packs = await self._sorter.decode(records, from_pack, stage)
+        drafts = Drafts.join([draft for pack in packs for draft in pack.drafts], self._models)
+        return drafts, min([pack.since for pack in packs], default=0)
+
+    def _new_app(self, folder: str) -> SlicingApp:
         app = SlicingApp(
             self._cluster.group,
-            broker=[f"kafka://{host}" for host in self._cluster.hosts],
+            broker=[f"kafka://{host}" for host in self._cluster.kafka.hosts],
+            broker_credentials=_credentials(self._cluster.kafka),
             datadir=folder,
             broker_commit_interval=1,
-            broker_session_timeout=10,
+            broker_session_timeout=SESSION_SECONDS,
             broker_heartbeat_interval=1,
             broker_max_poll_records=10_000,
-            stream_buffer_maxsize=256,
+            stream_buffer_maxsize=4,
             stream_recovery_delay=0,
             # Faust then assigns round-robin, which lets workers run different stages.
             table_standby_replicas=0,
@@ -110,20 +124,31 @@ class Agents:
         }
         for name, (source, handler) in handlers.items():
             if name in self._names:
-                app.agent(app.slices(self._cluster.topic(source)), name=name)(self._agent(handler))
+                topic = app.slices(self._cluster.topic(source))
+                app.agent(topic, name=name)(self._agent(name, handler))
         return app
 
-    def _agent(self, handle: Handler) -> Callable[[Any], Any]:
+    def _agent(self, name: str, handle: Handler) -> Callable[[Any], Any]:
         async def agent(stream: faust.Stream[Any]) -> None:
             async for event in stream.noack().events():
+                some = cast(Slice, event.value)
                 # An exception must not reach Faust, which would restart the agent past the slice.
                 try:
                     if not self._failure.done():
-                        await self._sender.send_dead_letters(await handle(cast(Any, event.value)))
-                        cast(SlicingConsumer, stream.app.consumer).mark_delivered(event)
+                        self._metrics.messages.labels(name).inc(await handle(some.records))
+                        cast(SlicingConsumer, stream.app.consumer).mark_delivered(some)
                 except Exception as error:
                     if not self._failure.done():
                         self._failure.set_exception(error)
                 event.ack()
 
         return agent
+
+
+def _credentials(kafka: Kafka) -> faust.auth.Credentials | None:
+    context = tls_context(kafka)
+    if not kafka.user:
+        return faust.SSLCredentials(context) if context else None
+    return faust.SASLCredentials(
+        username=kafka.user, password=kafka.password, mechanism=kafka.mechanism, ssl_context=context
+    )

@@ -5,35 +5,57 @@ It reads every partition and keeps its offsets in Redis, so it stays out of the 
 
 import asyncio
 import logging
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
 
-from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
+from aiokafka import ConsumerRecord, TopicPartition
 from aiokafka.errors import KafkaError
 
-from stimmung.streams.cluster.records import decode_all, from_feedback, from_labels
+from stimmung.streams.cluster.clients import reader
+from stimmung.streams.cluster.cursor import Cursor
+from stimmung.streams.cluster.dead_letters import Sorter
+from stimmung.streams.cluster.records import from_feedback, from_labels
 from stimmung.streams.cluster.sender import Sender
 from stimmung.streams.cluster.settings import Cluster
 from stimmung.streams.cluster.tasks import first_to_end
-from stimmung.streams.learner import Bookmark, Learner
+from stimmung.streams.learner import Learner, Offsets
+from stimmung.streams.metrics import Metrics
 from stimmung.streams.stores.base import StoreUnavailableError
 from stimmung.streams.stores.redis import LEASE_SECONDS, LeaseLostError, RedisStore
 
 log = logging.getLogger(__name__)
 
-_BATCH_RECORDS = 10_000
+T = TypeVar("T")
+
 _STANDBY_SECONDS = 1
+_SLIGHT_LAG = 1_000
 
 
 class LearnerService:
-    """`pause` lets feedback gather between batches, each of which publishes a model version."""
+    """`pause` lets records gather between batches, each of which may publish a model version."""
 
     def __init__(
-        self, cluster: Cluster, learner: Learner, store: RedisStore, sender: Sender, pause: float
+        self,
+        cluster: Cluster,
+        learner: Learner,
+        store: RedisStore,
+        sender: Sender,
+        sorter: Sorter,
+        metrics: Metrics,
+        pause: float,
     ) -> None:
         self._cluster = cluster
         self._learner = learner
         self._store = store
         self._sender = sender
+        self._sorter = sorter
+        self._metrics = metrics
         self._pause = pause
+        self._positions: dict[TopicPartition, int] = {}
+        self._has_seen_state = False
+        # An update goes on after it is cancelled, and the next one must not overlap with it.
+        self._thread = ThreadPoolExecutor(1)
 
     async def run(self) -> None:
         complaint = None
@@ -43,13 +65,19 @@ class LearnerService:
                     if await asyncio.to_thread(self._store.take_lease):
                         log.info("This worker is the learner.")
                         complaint = None
-                        await first_to_end(self._keep_lease(), self._follow())
+                        with self._metrics.learner_active.track_inprogress():
+                            await first_to_end(self._keep_lease(), self._follow())
                 except (StoreUnavailableError, KafkaError) as error:
                     if complaint != (complaint := str(error)):
-                        log.warning("Feedback waits in Kafka. %s", error)
+                        log.warning("Feedback waits in Kafka: %s", error)
+                self._positions = {}
                 await asyncio.sleep(_STANDBY_SECONDS)
         finally:
             self._store.give_up_lease()
+
+    def progress(self) -> tuple[dict[TopicPartition, int], int]:
+        """While it holds the lease, each partition's next offset; and a count of its lessons."""
+        return self._positions, self._learner.lessons_taught
 
     async def _keep_lease(self) -> None:
         while await asyncio.to_thread(self._store.take_lease, renew=True):
@@ -57,61 +85,55 @@ class LearnerService:
         raise LeaseLostError
 
     async def _follow(self) -> None:
-        """Returns when a topic has gained partitions, to be started again."""
-        await asyncio.to_thread(self._learner.catch_up)
-        offsets = await asyncio.to_thread(self._learner.offsets)
-        hosts = self._cluster.hosts
-        consumer = AIOKafkaConsumer(bootstrap_servers=hosts, auto_offset_reset="earliest")
-        try:
-            await consumer.start()
+        """Returns to be started again: when a topic has grown, or Redis has lost writes."""
+        await self._in_turn(self._learner.catch_up)
+        saved = await self._in_turn(self._learner.offsets)
+        async with reader(self._cluster.kafka) as consumer:
             partitions = await self._sender.partitions("labels", "feedback")
-            consumer.assign(partitions)
-            unverified = {
-                part: offsets[_name(part)] for part in partitions if _name(part) in offsets
-            }
-            for partition, bookmark in unverified.items():
-                consumer.seek(partition, bookmark.offset)
+            cursor = Cursor(consumer, self._cluster.topic("labels"), saved)
+            await cursor.start(partitions)
+            recovering = not saved and self._announce_recovery(cursor)
             while partitions == await self._sender.partitions("labels", "feedback"):
-                fetched = await consumer.getmany(timeout_ms=1000, max_records=_BATCH_RECORDS)
-                records = []
-                for partition, some in fetched.items():
-                    if partition in unverified:
-                        some = await _after(unverified.pop(partition), some, partition, consumer)
-                    if some:
-                        offsets[_name(partition)] = Bookmark(some[-1].offset, some[-1].timestamp)
-                        records += some
-                if records:
-                    await self._learn(records, offsets)
-        finally:
-            await consumer.stop()
+                self._positions = await cursor.positions()
+                served, gold = await cursor.next()
+                if served or gold:
+                    await self._learn(served, gold, Offsets(saved, cursor.bookmarks))
+                    saved = cursor.bookmarks
+                elif saved != await self._in_turn(self._learner.offsets):
+                    return
+                self._has_seen_state |= bool(saved)
+                if recovering and await cursor.has_caught_up():
+                    log.warning("The learner has recovered all that the topics still held.")
+                    recovering = False
+                if (served or gold) and await cursor.lag() < _SLIGHT_LAG:
+                    self._positions = await cursor.positions()
+                    await asyncio.sleep(self._pause)
 
-    async def _learn(self, records: list[ConsumerRecord], offsets: dict[str, Bookmark]) -> None:
-        labels = self._cluster.topic("labels")
-        served = [record for record in records if record.topic == labels]
-        gold = [record for record in records if record.topic != labels]
-        outputs, bad_outputs = decode_all(served, from_labels, "learner")
-        feedback, bad_feedback = decode_all(gold, from_feedback, "learner")
-        await self._sender.send_dead_letters(bad_outputs + bad_feedback)
-        await asyncio.to_thread(self._learner.update, outputs, feedback, offsets)
-        if feedback and len(records) < _BATCH_RECORDS:
-            await asyncio.sleep(self._pause)
+    def _announce_recovery(self, cursor: Cursor) -> bool:
+        """A first start looks the same, unless there is feedback or this worker knows better."""
+        posts, feedback = (cursor.backlog(self._cluster.topic(n)) for n in ("labels", "feedback"))
+        if not (self._has_seen_state or feedback.records or feedback.expired):
+            return False
+        self._metrics.recoveries.inc()
+        log.warning(
+            "Redis holds no learner state: it was emptied, or is new. Recovering from the %d "
+            "posts and %d gold labels that the topics still hold; %d earlier gold labels have "
+            "passed their retention.",
+            posts.records,
+            feedback.records,
+            feedback.expired,
+        )
+        return True
 
+    async def _learn(
+        self, served: list[ConsumerRecord], gold: list[ConsumerRecord], offsets: Offsets
+    ) -> None:
+        outputs = await self._sorter.decode(served, from_labels, "learner")
+        feedback = await self._sorter.decode(gold, from_feedback, "learner")
+        fates = await self._in_turn(self._learner.update, outputs, feedback, offsets)
+        self._metrics.messages.labels("learner").inc(len(outputs) + len(feedback))
+        for fate, count in fates.items():
+            self._metrics.feedback.labels(fate.name.lower()).inc(count)
 
-async def _after(
-    bookmark: Bookmark,
-    records: list[ConsumerRecord],
-    partition: TopicPartition,
-    consumer: AIOKafkaConsumer,
-) -> list[ConsumerRecord]:
-    """What is new among the first records that were fetched from a bookmark."""
-    if records[0].offset != bookmark.offset:
-        return records
-    if records[0].timestamp == bookmark.timestamp:
-        return records[1:]
-    log.warning("%s was recreated, and is read from its start.", _name(partition))
-    await consumer.seek_to_beginning(partition)
-    return []
-
-
-def _name(partition: TopicPartition) -> str:
-    return f"{partition.topic}:{partition.partition}"
+    async def _in_turn(self, work: Callable[..., T], *arguments: Any) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self._thread, work, *arguments)

@@ -1,11 +1,13 @@
 """Kafka records to messages and back. A record that cannot be read becomes a dead letter."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Final, TypeVar
 
 import msgspec
 from aiokafka import ConsumerRecord
+from msgspec import Struct
 from msgspec.structs import replace
 
 from stimmung.schemas import decoding
@@ -20,74 +22,127 @@ DeadLetters = list[tuple[bytes | None, DeadLetter]]
 RECORD_BYTES: Final = 256 * 1024
 _DEAD_LETTER_BYTES = 512 * 1024
 _MAX_KEY_BYTES = 8_000
+_ORIGIN_HEADER = "stimmung-origin"
+_UNREADABLE = msgspec.DecodeError, UnicodeError, RecursionError
 
 
-class _PackHeader(msgspec.Struct):
+class Record(Struct, gc=False):
+    key: bytes | None
+    value: bytes
+    headers: list[tuple[str, bytes]] = []
+
+
+class Origin(Struct):
+    """Where and when a record was first written. A resent one keeps it, so it is no new record."""
+
+    topic: str
+    partition: int
+    offset: int
+    at: datetime | None = None
+
+    @property
+    def place(self) -> str:
+        return f"{self.topic}:{self.partition}:{self.offset}"
+
+
+class _PackHeader(Struct):
     format: int
 
 
 def decode_all(
-    records: Iterable[ConsumerRecord], decode: Callable[[ConsumerRecord], Iterable[T]], stage: str
+    records: Iterable[ConsumerRecord], decode: Callable[[ConsumerRecord], T], stage: str
 ) -> tuple[list[T], DeadLetters]:
-    messages: list[T] = []
+    decoded: list[T] = []
     letters: DeadLetters = []
     for record in records:
         try:
-            messages.extend(decode(record))
+            decoded.append(decode(record))
         except InvalidRecordError as error:
             original = record.value and record.value[:_DEAD_LETTER_BYTES]
             letter = DeadLetter(
-                topic=record.topic,
-                partition=record.partition,
-                offset=record.offset,
+                **msgspec.structs.asdict(_origin(record)),
                 stage=stage,
                 reason=str(error),
                 original=original,
                 truncated=original != record.value,
             )
             letters.append((record.key and record.key[:_MAX_KEY_BYTES], letter))
-    return messages, letters
+    return decoded, letters
 
 
-def from_raw(record: ConsumerRecord) -> list[Post | Deletion]:
-    return [decoding.to_post(decoding.parse_json(record.value), _place(record))]
+def from_raw(record: ConsumerRecord) -> Post | Deletion:
+    # The time is of no use to a post, and costs as much as reading it.
+    origin = _resent_from(record) or Origin(record.topic, record.partition, record.offset)
+    return decoding.to_post(decoding.parse_json(record.value), origin.place)
 
 
-def from_labels(record: ConsumerRecord) -> list[LabelledPost | Deletion]:
-    return [decoding.to_output(decoding.parse_json(record.value))]
+def from_labels(record: ConsumerRecord) -> LabelledPost | Deletion:
+    try:
+        return msgspec.json.decode(record.value or b"", type=LabelledPost)
+    except _UNREADABLE:
+        return decoding.to_output(decoding.parse_json(record.value))
 
 
-def from_feedback(record: ConsumerRecord) -> list[Feedback]:
-    feedback = decoding.to_feedback(decoding.parse_json(record.value), _place(record))
+def from_feedback(record: ConsumerRecord) -> Feedback:
+    origin = _origin(record)
+    feedback = decoding.to_feedback(decoding.parse_json(record.value), origin.place)
     if isinstance(feedback, decoding.Skip):
         raise InvalidRecordError(f"the label {feedback.reason!r} cannot be learned")
     # The record's own time is the same on a redelivery, which the clock is not.
-    feedback.at = feedback.at or datetime.fromtimestamp(min(record.timestamp / 1000, 1e11), UTC)
-    return [feedback]
+    feedback.at = feedback.at or origin.at or _time_of(record)
+    return feedback
 
 
-def from_pack(record: ConsumerRecord) -> list[Draft]:
+def from_pack(record: ConsumerRecord) -> Pack:
     try:
-        header = msgspec.json.decode(record.value or b"", type=_PackHeader)
-        if header.format <= PACK_FORMAT:
-            return msgspec.json.decode(record.value, type=Pack).drafts
-    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        if (
+            found := msgspec.json.decode(record.value or b"", type=_PackHeader).format
+        ) <= PACK_FORMAT:
+            return msgspec.json.decode(record.value, type=Pack)
+    except _UNREADABLE as error:
         raise InvalidRecordError(f"not a record of Stimmung's inner topics: {error}") from None
     # These posts are sound, so they wait in their topic for a worker that can read them.
-    raise StimmungError(f"{record.topic} is in format {header.format} and needs a newer Stimmung")
+    raise StimmungError(f"{record.topic} is in format {found} and needs a newer Stimmung")
 
 
-def to_packs(drafts: Sequence[Draft]) -> Iterator[bytes]:
-    pack = encode(Pack(PACK_FORMAT, list(drafts)))
-    if len(pack) <= RECORD_BYTES:
-        yield pack
-    elif len(drafts) > 1:
-        yield from to_packs(drafts[: len(drafts) // 2])
-        yield from to_packs(drafts[len(drafts) // 2 :])
-    else:
-        # The next stage makes the document again from the text.
-        yield encode(Pack(PACK_FORMAT, [replace(drafts[0], document=None)]))
+def to_packs(drafts: Sequence[Draft], since: int) -> Iterator[bytes]:
+    encoded = list(map(encode, drafts))
+    pack: list[msgspec.Raw] = []
+    size = 0
+    for draft, some in zip(drafts, encoded, strict=True):
+        # Without its document, the next stage makes it again from the text.
+        some = some if len(some) <= RECORD_BYTES else encode(replace(draft, document=None))
+        if pack and size + len(some) > RECORD_BYTES:
+            yield encode({"format": PACK_FORMAT, "drafts": pack, "since": since})
+            pack, size = [], 0
+        pack.append(msgspec.Raw(some))
+        size += len(some)
+    yield encode({"format": PACK_FORMAT, "drafts": pack, "since": since})
 
 
-def _place(record: ConsumerRecord) -> str:
-    return f"{record.topic}:{record.partition}:{record.offset}"
+def to_resent(key: bytes | None, letter: DeadLetter) -> Record:
+    origin = Origin(letter.topic, letter.partition, letter.offset, letter.at)
+    return Record(key, letter.original or b"", [(_ORIGIN_HEADER, encode(origin))])
+
+
+def is_resent(record: ConsumerRecord) -> bool:
+    return _resent_from(record) is not None
+
+
+def _origin(record: ConsumerRecord) -> Origin:
+    own = Origin(record.topic, record.partition, record.offset, _time_of(record))
+    return _resent_from(record) or own
+
+
+def _resent_from(record: ConsumerRecord) -> Origin | None:
+    for name, value in record.headers:
+        if name == _ORIGIN_HEADER:
+            with suppress(*_UNREADABLE):
+                origin = msgspec.json.decode(value or b"", type=Origin)
+                if origin.topic == record.topic and (origin.at is None or origin.at.tzinfo):
+                    return origin
+    return None
+
+
+def _time_of(record: ConsumerRecord) -> datetime:
+    return datetime.fromtimestamp(min(max(0, record.timestamp or 0) / 1000, 1e11), UTC)

@@ -7,18 +7,16 @@ from dataclasses import replace
 from typing import Any
 from uuid import uuid4
 
-from aiokafka import AIOKafkaConsumer
-
 from stimmung.models.folders import Models
 from stimmung.schemas.errors import StimmungError
 from stimmung.schemas.messages import Deletion, Feedback, LabelledPost, Post
+from stimmung.streams.cluster.clients import reader, redis_store
 from stimmung.streams.cluster.records import from_labels
 from stimmung.streams.cluster.sender import Sender, connect
 from stimmung.streams.cluster.settings import STAGES, Cluster
 from stimmung.streams.cluster.topics import delete_topics
 from stimmung.streams.cluster.worker import Worker
 from stimmung.streams.learner import Learner
-from stimmung.streams.stores.redis import RedisStore
 
 _PATIENCE_SECONDS = 120
 
@@ -39,9 +37,9 @@ class Sandbox:
             await self._sender.send("raw", messages)
             wanted = {message.id for message in messages}
             while wanted:
-                for output in from_labels(await self._labels.getone()):
-                    outputs[output.id] = output
-                    wanted.discard(output.id)
+                output = from_labels(await self._labels.getone())
+                outputs[output.id] = output
+                wanted.discard(output.id)
 
         self._loop.run(self._while_worker_runs(round_trip()))
         self._sent += len(messages)
@@ -60,14 +58,11 @@ class Sandbox:
     async def start(self, cleanup: AsyncExitStack) -> None:
         cluster = self._cluster
         if cluster.redis:
-            store = cleanup.enter_context(closing(RedisStore(cluster.redis, cluster.prefix)))
+            store = cleanup.enter_context(closing(redis_store(cluster)))
             self._learner = Learner(self._models, store)
             cleanup.callback(store.erase)
         self._sender: Sender = await cleanup.enter_async_context(_temporary_topics(cluster))
-        self._labels = AIOKafkaConsumer(
-            bootstrap_servers=cluster.hosts, auto_offset_reset="earliest"
-        )
-        await cleanup.enter_async_context(self._labels)
+        self._labels = await cleanup.enter_async_context(reader(cluster.kafka))
         self._labels.assign(await self._sender.partitions("labels"))
         stages = STAGES if cluster.redis else STAGES[:-1]
         self._worker = asyncio.create_task(
@@ -96,7 +91,8 @@ class Sandbox:
 @contextmanager
 def sandbox(live: Cluster, models: Models) -> Iterator[Sandbox]:
     """It learns only if `live` names a Redis."""
-    cluster = replace(live, prefix=f"{live.prefix[:100]}-replay-{uuid4().hex[:12]}", partitions=1)
+    prefix = f"{live.prefix[:100]}-replay-{uuid4().hex[:12]}"
+    cluster = replace(live, prefix=prefix, new_topics=replace(live.new_topics, partitions=1))
     with asyncio.Runner() as loop:
         cleanup = AsyncExitStack()
         try:

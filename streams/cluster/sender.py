@@ -2,24 +2,30 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
 from typing import TypeVar
 
 from aiokafka import AIOKafkaProducer, TopicPartition
-from aiokafka.errors import KafkaError
-from aiokafka.partitioner import murmur2
+from aiokafka.errors import KafkaError, KafkaTimeoutError, MessageSizeTooLargeError
 from aiokafka.producer.message_accumulator import BatchBuilder
+from murmurhash2 import murmurhash2
 
 from stimmung.schemas.documents import Draft
 from stimmung.schemas.errors import StimmungError
 from stimmung.schemas.messages import Deletion, Feedback, Post, encode
-from stimmung.streams.cluster.records import RECORD_BYTES, DeadLetters, to_packs
+from stimmung.streams.cluster.clients import client_options
+from stimmung.streams.cluster.records import RECORD_BYTES, DeadLetters, Record, to_packs
 from stimmung.streams.cluster.settings import Cluster
+from stimmung.streams.cluster.tasks import within
 from stimmung.streams.cluster.topics import ensure_topics
 
 T = TypeVar("T")
-Record = tuple[bytes | None, bytes]
+
+# As long as Kafka's own producer tries: enough for a broker to restart.
+DELIVERY_SECONDS = 120
+_CLOSING_SECONDS = 2
+_KAFKA_HASH_SEED = 0x9747B28C
 
 
 class Sender:
@@ -29,20 +35,39 @@ class Sender:
 
     async def send(self, name: str, messages: Iterable[Post | Deletion | Feedback]) -> None:
         """One record for each message."""
-        await self._send_keyed(
-            name, [(message.id.encode(), encode(message)) for message in messages]
-        )
+        records = [Record(message.id.encode(), encode(message)) for message in messages]
+        await self._send_keyed(name, records)
 
     async def send_dead_letters(self, letters: DeadLetters) -> None:
-        await self._send_keyed("dead-letters", [(key, encode(letter)) for key, letter in letters])
+        await self._send_keyed("dead-letters", [Record(key, encode(one)) for key, one in letters])
 
-    async def send_packed(self, name: str, drafts: Iterable[Draft]) -> None:
-        """As few records as will hold the drafts."""
-        grouped = await self._by_partition(name, drafts, lambda draft: draft.message.id.encode())
-        await self._deliver(
-            name,
-            {part: [(None, pack) for pack in to_packs(some)] for part, some in grouped.items()},
+    async def send_packed(self, name: str, drafts: Sequence[Draft], since: int) -> None:
+        """As few records as will hold the drafts. `since` is a pack's field of that name."""
+        keys = [draft.message.id.encode() for draft in drafts]
+        grouped = await self._by_partition(name, drafts, keys)
+        await self.deliver(
+            {
+                partition: [Record(None, pack) for pack in to_packs(some, since)]
+                for partition, some in grouped.items()
+            }
         )
+
+    async def deliver(self, grouped: Mapping[TopicPartition, Sequence[Record]]) -> None:
+        try:
+            async with asyncio.timeout(DELIVERY_SECONDS):
+                deliveries = [
+                    await self._enqueue(batch, partition)
+                    for partition, records in grouped.items()
+                    for batch in self._batches(records)
+                ]
+                for result in await asyncio.gather(*deliveries, return_exceptions=True):
+                    if isinstance(result, BaseException):
+                        raise result
+        except (KafkaError, TimeoutError) as error:
+            topics = ", ".join(sorted({partition.topic for partition in grouped}))
+            raise StimmungError(
+                f"Kafka does not take records for {topics}: {_why(error)}"
+            ) from None
 
     async def partitions(self, *names: str) -> list[TopicPartition]:
         return [
@@ -53,32 +78,38 @@ class Sender:
 
     async def _send_keyed(self, name: str, records: Sequence[Record]) -> None:
         if records:
-            grouped = await self._by_partition(name, records, lambda record: record[0] or b"")
-            await self._deliver(name, grouped)
+            keys = [record.key or b"" for record in records]
+            await self.deliver(await self._by_partition(name, records, keys))
 
     async def _by_partition(
-        self, name: str, items: Iterable[T], key: Callable[[T], bytes]
-    ) -> dict[int, list[T]]:
+        self, name: str, items: Sequence[T], keys: Sequence[bytes]
+    ) -> dict[TopicPartition, list[T]]:
         """As Kafka's default partitioner does, so that other clients agree with us."""
-        count = len(await self.partitions(name))
+        partitions = await self.partitions(name)
         grouped = defaultdict(list)
-        for item in items:
-            grouped[(murmur2(key(item)) & 0x7FFFFFFF) % count].append(item)
-        return grouped
+        for item, key in zip(items, keys, strict=True):
+            number = (murmurhash2(key, _KAFKA_HASH_SEED) & 0x7FFFFFFF) % len(partitions)
+            grouped[number].append(item)
+        return {partitions[number]: some for number, some in grouped.items()}
 
-    async def _deliver(self, name: str, grouped: dict[int, list[Record]]) -> None:
-        deliveries = [
-            await self._producer.send_batch(batch, self._cluster.topic(name), partition=partition)
-            for partition, records in grouped.items()
-            for batch in self._batches(records)
-        ]
-        await asyncio.gather(*deliveries)
+    async def _enqueue(
+        self, batch: BatchBuilder, partition: TopicPartition
+    ) -> asyncio.Future[object]:
+        while True:
+            # aiokafka waits for room in its queue for less long than we want to.
+            with suppress(KafkaTimeoutError):
+                delivery: asyncio.Future[object] = await self._producer.send_batch(
+                    batch, partition.topic, partition=partition.partition
+                )
+                return delivery
 
     def _batches(self, records: Iterable[Record]) -> Iterator[BatchBuilder]:
         batch = self._producer.create_batch()
-        for key, value in records:
+        for record in records:
             # An empty batch takes a record of any size, so this tries twice at most.
-            while batch.append(key=key, value=value, timestamp=None) is None:
+            while not batch.append(
+                key=record.key, value=record.value, headers=record.headers, timestamp=None
+            ):
                 yield batch
                 batch = self._producer.create_batch()
         yield batch
@@ -88,10 +119,19 @@ class Sender:
 async def connect(cluster: Cluster) -> AsyncIterator[Sender]:
     await ensure_topics(cluster)
     producer = AIOKafkaProducer(
-        bootstrap_servers=cluster.hosts, enable_idempotence=True, max_batch_size=RECORD_BYTES
+        **client_options(cluster.kafka), enable_idempotence=True, max_batch_size=RECORD_BYTES
     )
     try:
-        async with producer:
-            yield Sender(producer, cluster)
+        await producer.start()
+        yield Sender(producer, cluster)
     except KafkaError as error:
-        raise StimmungError(f"Kafka at {cluster.kafka}: {error}") from None
+        raise StimmungError(f"Kafka at {cluster.kafka.servers}: {error}") from None
+    finally:
+        # What is still queued was never reported as sent, and with no broker it would never leave.
+        await within(_CLOSING_SECONDS, producer.stop())
+
+
+def _why(error: Exception) -> str:
+    if isinstance(error, MessageSizeTooLargeError):
+        return "they are too large; the topic's max.message.bytes must be 1 MB or more"
+    return str(error) or f"no broker accepted them in {DELIVERY_SECONDS} seconds"

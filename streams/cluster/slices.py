@@ -5,51 +5,122 @@ it skipped in a rebalance. All use of its private methods is in this module, whi
 version is pinned.
 """
 
+import asyncio
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import faust
-from aiokafka import ConsumerRecord
+from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
 
-from stimmung.streams.cluster.records import RECORD_BYTES
+from stimmung.schemas.errors import StimmungError
 
-_SLICE_RECORDS = 500
+_SLICE_RECORDS = 2_000
+_SLICE_BYTES = 1_000_000
+# A partition that misses a fetch waits for its end, and Faust's lasts 1.5 seconds.
+_FETCH_WAIT_MS = 50
+
+
+@dataclass
+class _Pass:
+    """An unbroken reading of a partition: how far it is fetched, and how far delivered."""
+
+    fetched: int
+    delivered: int
+
+
+@dataclass(repr=False)
+class Slice:
+    """Its records hold posts, so it has no `repr` that could reach a log."""
+
+    records: Sequence[ConsumerRecord]
+    _pass: _Pass
+    _start: int
 
 
 class SlicingConsumer(driver.Consumer):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self._delivered: dict[TP, int] = {}
+        self._passes: dict[TP, _Pass] = {}
 
-    def mark_delivered(self, event: faust.EventT[Any]) -> None:
-        """Call this in order, once everything made from the event's records is in Kafka."""
-        self._delivered[event.message.tp] = event.message.offset + 1
+    def mark_delivered(self, some: Slice) -> None:
+        """Call this in order, once everything made from the slice is in Kafka."""
+        last = some.records[-1]
+        if some._start == some._pass.delivered:
+            some._pass.delivered = last.offset + 1
+        elif not self.app.rebalancing and some._pass is self._passes.get(_partition_of(last)):
+            # A rebalance drops slices and then reads them again; nothing else may drop one.
+            raise StimmungError(f"the Kafka consumer has skipped records of {last.topic}")
+
+    async def progress(self) -> dict[TopicPartition, int]:
+        """For each partition of this worker, the first offset that it has not dealt with."""
+        thread, progress = self._thread, {}
+        for partition in self.assignment():
+            # Not through Faust's queue of calls, where one that hangs cannot be cancelled.
+            asking = thread._ensure_consumer().position(TopicPartition(*partition))
+            position = await asyncio.wrap_future(
+                asyncio.run_coroutine_threadsafe(asking, thread.thread_loop)
+            )
+            # Only the position passes the markers that a transactional producer leaves.
+            reading = self._passes.get(partition)
+            busy = reading and reading.delivered < reading.fetched
+            progress[TopicPartition(*partition)] = (
+                reading.delivered if reading and busy else position
+            )
+        return progress
 
     async def on_partitions_assigned(self, assigned: set[TP], generation_id: int = 0) -> None:
         # Another worker may have gone further in the meantime.
-        self._delivered.clear()
+        self._passes.clear()
         await super().on_partitions_assigned(assigned, generation_id)
+
+    def on_buffer_full(self, tp: TP) -> None:
+        """A full queue holds up fetching by itself. Faust would also sleep for a second."""
 
     async def _getmany(self, active_partitions: set[TP] | None, timeout: float) -> Any:
         fetched = await super()._getmany(active_partitions, timeout)
         return {
-            partition: [replace(some[-1], key=None, value=some) for some in _slices(records)]
+            partition: list(self._sliced(records))
             for partition, records in fetched.items()
+            if records
         }
+
+    def _sliced(self, records: Sequence[ConsumerRecord]) -> Iterator[ConsumerRecord]:
+        partition, first = _partition_of(records[0]), records[0].offset
+        reading = self._passes.get(partition)
+        if reading is None or first < reading.fetched:
+            reading = self._passes[partition] = _Pass(first, first)
+            # Faust would drop what lies below these, as it does in a recreated topic.
+            self._read_offset[partition] = self._committed_offset[partition] = None
+        for some in _slices(records):
+            yield replace(some[-1], key=None, value=Slice(some, reading, reading.fetched))
+            reading.fetched = some[-1].offset + 1
 
     async def _add_gap(self, tp: TP, offset_from: int, offset_to: int) -> None:
         """The offsets between two slices' ends are no gap."""
 
     def _filter_tps_with_pending_acks(self, topics: Any = None) -> Iterator[TP]:
-        return iter(self._delivered)
+        return iter(self._passes)
 
     def _new_offset(self, tp: TP) -> int | None:
         self._acked.pop(tp, None)
         self._acked_index.pop(tp, None)
-        return self._delivered.get(tp)
+        return self._passes[tp].delivered
+
+    def _new_consumer_thread(self) -> driver.AIOKafkaConsumerThread:
+        return _PromptThread(self, loop=self.loop, beacon=self.beacon)
+
+
+class _PromptThread(driver.AIOKafkaConsumerThread):
+    def _create_worker_consumer(self, transport: driver.Transport) -> AIOKafkaConsumer:
+        consumer = super()._create_worker_consumer(transport)
+        consumer._fetch_max_wait_ms = _FETCH_WAIT_MS
+        return consumer
+
+    def verify_event_path(self, now: float, tp: TP) -> None:
+        """The health check does this job, and does not take a quiet topic for a stalled one."""
 
 
 class _SlicingTransport(driver.Transport):
@@ -63,11 +134,15 @@ class _Untouched(faust.Schema):  # type: ignore[type-arg]
 
 class SlicingApp(faust.App):
     def slices(self, name: str) -> faust.TopicT:
-        """A topic whose events have a list of aiokafka's records as their value."""
+        """A topic whose events have a `Slice` as their value."""
         return self.topic(name, schema=_Untouched())
 
     def _new_transport(self) -> driver.Transport:
         return _SlicingTransport(self.conf.broker_consumer, self)
+
+
+def _partition_of(record: ConsumerRecord) -> TP:
+    return TP(record.topic, record.partition)
 
 
 def _slices(records: Sequence[ConsumerRecord]) -> Iterator[list[ConsumerRecord]]:
@@ -76,7 +151,7 @@ def _slices(records: Sequence[ConsumerRecord]) -> Iterator[list[ConsumerRecord]]
     for record in records:
         some.append(record)
         size += record.serialized_value_size
-        if len(some) == _SLICE_RECORDS or size >= RECORD_BYTES:
+        if len(some) == _SLICE_RECORDS or size >= _SLICE_BYTES:
             yield some
             some, size = [], 0
     if some:

@@ -18,6 +18,13 @@ async def first_to_end(*coroutines: Coroutine[Any, Any, Any]) -> None:
     done.pop().result()
 
 
+async def within(seconds: float, coroutine: Coroutine[Any, Any, Any]) -> None:
+    """Stop waiting for a clean-up that hangs, even if it ignores being cancelled."""
+    task = asyncio.create_task(coroutine)
+    await asyncio.wait([task], timeout=seconds)
+    task.cancel()
+
+
 def run_until_signalled(coroutine: Coroutine[Any, Any, None]) -> None:
     """Ctrl-C or SIGTERM cancels the coroutine, which cleans up; that is a normal end."""
 

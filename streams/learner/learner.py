@@ -15,7 +15,13 @@ from stimmung.schemas.errors import excerpt
 from stimmung.schemas.messages import Deletion, Feedback, LabelledPost
 from stimmung.streams.learner.ledger import GOLD, Fate, Gold, Golds, Ledger, changes_key
 from stimmung.streams.learner.quality import DEFAULT_WINDOW, Window
-from stimmung.streams.stores.base import STATE, Store, Transaction, read_value
+from stimmung.streams.stores.base import (
+    STATE,
+    Store,
+    StoreUnavailableError,
+    Transaction,
+    read_value,
+)
 from stimmung.streams.versions import STATE_FORMAT, check_format, publish
 
 log = logging.getLogger(__name__)
@@ -30,6 +36,13 @@ class Bookmark(NamedTuple):
     timestamp: int
 
 
+class Offsets(NamedTuple):
+    """The bookmarks before and after a batch."""
+
+    before: Mapping[str, Bookmark]
+    after: Mapping[str, Bookmark]
+
+
 class Learner:
     """It keeps nothing between batches: a restart, or another process, goes on from the store."""
 
@@ -39,25 +52,26 @@ class Learner:
         self._store = store
         self._window_size = window
         self._has_warned = False
+        self.lessons_taught = 0
 
     def update(
         self,
         outputs: Sequence[LabelledPost | Deletion] = (),
         feedback: Sequence[Feedback] = (),
-        offsets: Mapping[str, Bookmark] | None = None,
+        offsets: Offsets | None = None,
     ) -> Counter[Fate]:
         """Remember what was served and learn from feedback. `offsets` are saved with the rest."""
         now = datetime.now(UTC)
         feedback = [item if item.at else replace(item, at=now) for item in feedback]
         with self._store.transaction() as transaction:
+            if offsets:
+                _advance(transaction, offsets)
             window = Window(transaction, self._window_size)
             ledger = Ledger(transaction, self._models, window)
             ledger.record(outputs, feedback)
             window.save()
             for lang, lessons in ledger.lessons.items():
                 self._teach(transaction, lang, lessons)
-            if offsets:
-                transaction.put(STATE, "offsets", offsets)
             transaction.put(STATE, "format", STATE_FORMAT)
         if ledger.reused_id and not self._has_warned:
             self._has_warned = True
@@ -97,6 +111,7 @@ class Learner:
         for start in range(0, len(examples), _LESSONS_AT_ONCE):
             texts, labels = zip(*examples[start : start + _LESSONS_AT_ONCE], strict=True)
             challenger.learn(base.predict(base.language.analyze(texts)), labels)
+            self.lessons_taught += len(labels)
         transaction.put_bytes(STATE, snapshot_key, challenger.to_bytes())
         transaction.put(STATE, seen_key, changes)
         publish(transaction, base, challenger.adaptation(), datetime.now(UTC))
@@ -105,3 +120,10 @@ class Learner:
         """Of a challenger's snapshot, and of the number of gold changes that it has seen."""
         snapshot = f"challenger:{lang}:{self._models[lang].name}"
         return snapshot, f"{snapshot}:seen"
+
+
+def _advance(transaction: Transaction, offsets: Offsets) -> None:
+    # A Redis that restarts can come back without its last second.
+    if (transaction.get(STATE, "offsets", dict[str, Bookmark]) or {}) != offsets.before:
+        raise StoreUnavailableError("the store has lost its latest writes, which are made again")
+    transaction.put(STATE, "offsets", offsets.after)

@@ -14,6 +14,7 @@ from stimmung.models.folders import Models
 from stimmung.models.text.cleaning import is_blank
 from stimmung.schemas.messages import Deletion, Feedback, Label, LabelledPost, ModelVersion, Origin
 from stimmung.streams.learner.quality import Verdict, Window
+from stimmung.streams.learner.tally import add_to_tally
 from stimmung.streams.stores.base import STATE, Table, Transaction
 from stimmung.streams.versions import next_version
 
@@ -55,6 +56,8 @@ class Gold(Struct, omit_defaults=True):
     # Its place among its language's changes, which is the order of learning.
     number: int = 0
     learned_in: ModelVersion | None = None
+    # The label that it was scored against, which outlasts the memory of the post.
+    served: Label | None = None
 
 
 # An id's labels by the digest of their text, newest last: posts are edited, and files reuse ids.
@@ -76,6 +79,7 @@ class Ledger:
         self._transaction = transaction
         self._models = models
         self._window = window
+        self._new_posts: list[LabelledPost] = []
 
     def record(
         self, outputs: Sequence[LabelledPost | Deletion], feedback: Sequence[Feedback]
@@ -88,6 +92,7 @@ class Ledger:
                 self._forget(output.id)
             else:
                 self._remember(output)
+        add_to_tally(self._transaction, self._new_posts)
         for item in feedback:
             self.fates[self._accept(item)] += 1
 
@@ -102,13 +107,18 @@ class Ledger:
         known = self._transaction.get(POSTS, post.id, Remembered)
         if known and (known.text in (None, post.text) or post.revision < known.revision):
             return
-        if known and post.revision == known.revision:
+        if known is None:
+            self._new_posts.append(post)
+        elif post.revision == known.revision:
             self.reused_id = post.id
         remembered = Remembered(post.text, post.revision, post.lang, post.label, post.model)
         if (golds := self._golds(post.id)) and (gold := golds.get(_digest(post.text))):
-            if _was_taught(post.model, gold):
-                remembered.label = None
-            self._score(post.id, remembered, gold)
+            if gold.served or _was_taught(post.model, gold):
+                remembered.label = gold.served
+            elif post.label and gold.label:
+                gold.served = post.label
+                self._transaction.put(GOLD, post.id, golds)
+                self._score(post.id, gold)
         self._transaction.put(POSTS, post.id, remembered)
         if early := self._transaction.get(WAITING, post.id, Feedback):
             self._accept(early)
@@ -146,9 +156,10 @@ class Ledger:
         version = former and former.learned_in
         version = version or next_version(self._transaction, self._models[lang])
         gold = Gold(feedback.at, feedback.label, feedback.origin, text, lang, learned_in=version)
+        is_remembered = post and _digest(post.text) == digest
+        gold.served = post.label if post and is_remembered else former.served if former else None
         self._replace(feedback.id, digest, gold)
-        if post and _digest(post.text) == digest:
-            self._score(feedback.id, post, gold)
+        self._score(feedback.id, gold)
         return Fate.LEARNED
 
     def _golds(self, post_id: str) -> Golds:
@@ -172,10 +183,10 @@ class Ledger:
         self.lessons.setdefault(lang, [])
         return count
 
-    def _score(self, post_id: str, post: Remembered, gold: Gold) -> None:
-        if post.label and gold.label:
-            verdict = Verdict(gold.lang, gold.label, post.label, gold.origin)
-            self._window.put(_window_key(post_id, _digest(post.text)), verdict)
+    def _score(self, post_id: str, gold: Gold) -> None:
+        if gold.served and gold.label:
+            verdict = Verdict(gold.lang, gold.label, gold.served, gold.origin)
+            self._window.put(_window_key(post_id, _digest(gold.text)), verdict)
 
 
 def _window_key(post_id: str, digest: str) -> str:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
@@ -14,6 +15,7 @@ from stimmung.schemas.errors import StimmungError
 from stimmung.streams.stores.base import STATE, StoreUnavailableError, Table, Transaction
 
 LEASE_SECONDS = 10
+_CONNECT_SECONDS = 3
 _TIMEOUT_SECONDS = 5
 
 # The fence outlives the lease and changes only with its holder. A transaction watches it, so a
@@ -38,33 +40,49 @@ class LeaseLostError(StoreUnavailableError):
 class RedisStore:
     """A table is a hash with a sorted set of ages; each value of `STATE` is a key of its own."""
 
-    def __init__(self, url: str, prefix: str, clock: Callable[[], float] = time.time) -> None:
+    def __init__(
+        self,
+        url: str,
+        prefix: str,
+        clock: Callable[[], float] = time.time,
+        *,
+        password: str | None = None,
+        ca: Path | None = None,
+    ) -> None:
         try:
             self._redis: Any = redis.Redis.from_url(
-                url, socket_timeout=_TIMEOUT_SECONDS, retry=Retry(NoBackoff(), 1)
+                url,
+                password=password,
+                socket_connect_timeout=_CONNECT_SECONDS,
+                socket_timeout=_TIMEOUT_SECONDS,
+                # Once, for a connection that the server has closed since its last use.
+                retry=Retry(NoBackoff(), 1, (redis.ConnectionError,)),
+                **({"ssl_ca_certs": str(ca)} if ca else {}),
             )
         except ValueError:
             # The URL may hold a password, so it is not repeated.
             raise StimmungError("--redis takes a URL like redis://127.0.0.1:6379") from None
+        server = self._redis.get_connection_kwargs()
+        self.address: str = server.get("path") or f"{server.get('host')}:{server.get('port', 6379)}"
         self._prefix = prefix
         self._clock = clock
         self._token = uuid4().hex.encode()
         self._lease, self._fence = self._key("lease"), self._key("fence")
 
     def read(self, table: Table, keys: Sequence[str]) -> list[bytes | None]:
-        with _translated():
+        with self._translated():
             if table == STATE:
                 return list(self._redis.mget(map(self._key, keys)))
             return list(self._redis.hmget(self._key(table.name), keys))
 
     def read_all(self, table: Table) -> Iterator[tuple[str, bytes]]:
-        with _translated():
+        with self._translated():
             for key, value in self._redis.hscan_iter(self._key(table.name), count=1000):
                 yield key.decode(), value
 
     @contextmanager
     def transaction(self) -> Iterator[Transaction]:
-        with _translated(), self._redis.pipeline() as commands:
+        with self._translated(), self._redis.pipeline() as commands:
             commands.watch(self._fence)
             if commands.get(self._fence) != self._token:
                 raise LeaseLostError
@@ -81,7 +99,7 @@ class RedisStore:
     def take_lease(self, *, renew: bool = False) -> bool:
         """With `renew`, it fails if anyone else has held the lease in between."""
         arguments = self._token, round(LEASE_SECONDS * 1000), "renew" if renew else "take"
-        with _translated():
+        with self._translated():
             return bool(self._redis.eval(_TAKE_LEASE, 2, self._lease, self._fence, *arguments))
 
     def give_up_lease(self) -> None:
@@ -90,7 +108,7 @@ class RedisStore:
 
     def erase(self) -> None:
         """Delete every key under the prefix."""
-        with _translated():
+        with self._translated():
             for key in self._redis.scan_iter(self._key("*"), count=1000):
                 self._redis.delete(key)
 
@@ -129,12 +147,16 @@ class RedisStore:
         untouched = [key for raw in oldest if (key := raw.decode()) not in changes]
         return [*untouched[:excess], *(key.decode() for key in expired)]
 
-
-@contextmanager
-def _translated() -> Iterator[None]:
-    try:
-        yield
-    except redis.WatchError:
-        raise LeaseLostError from None
-    except redis.RedisError as error:
-        raise StoreUnavailableError(f"Redis: {error}") from None
+    @contextmanager
+    def _translated(self) -> Iterator[None]:
+        try:
+            yield
+        except redis.WatchError:
+            raise LeaseLostError from None
+        except redis.RedisError as error:
+            cause = (
+                "wrong or missing password"
+                if isinstance(error, redis.AuthenticationError)
+                else error
+            )
+            raise StoreUnavailableError(f"cannot use Redis at {self.address}: {cause}") from None

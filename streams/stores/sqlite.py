@@ -32,6 +32,8 @@ class SqliteStore:
     def __init__(self, folder: Path | None = None, clock: Callable[[], float] = time.time) -> None:
         self._path = folder / FILE if folder else ":memory:"
         self._clock = clock
+        self._sizes: dict[Table, int] = {}
+        self._data_version = 0
         self._lock = threading.RLock()
         with self._guarded():
             if folder:
@@ -56,12 +58,17 @@ class SqliteStore:
 
     @contextmanager
     def transaction(self) -> Iterator[Transaction]:
-        with self._guarded(), self._database:
-            self._begin()
-            transaction = Transaction(self)
-            yield transaction
-            for table, changes in transaction.changes.items():
-                self._write(table, changes)
+        with self._guarded():
+            try:
+                with self._database:
+                    self._begin()
+                    transaction = Transaction(self)
+                    yield transaction
+                    for table, changes in transaction.changes.items():
+                        self._write(table, changes)
+            except BaseException:
+                self._sizes = {}
+                raise
 
     def close(self) -> None:
         self._database.close()
@@ -84,23 +91,35 @@ class SqliteStore:
 
     def _write(self, table: Table, changes: dict[str, bytes | None]) -> None:
         now, database = self._clock(), self._database
-        database.executemany(
-            "INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?)",
-            [(table.name, key, now, value) for key, value in changes.items() if value is not None],
-        )
-        database.executemany(
+        size = self._size(table)
+        size -= database.executemany(
             "DELETE FROM entries WHERE shelf = ? AND key = ?",
-            [(table.name, key) for key, value in changes.items() if value is None],
-        )
+            [(table.name, key) for key in changes],
+        ).rowcount
+        rows = [
+            (table.name, key, now, value) for key, value in changes.items() if value is not None
+        ]
+        database.executemany("INSERT INTO entries VALUES (?, ?, ?, ?)", rows)
+        size += len(rows)
         if table.max_seconds:
             query = "DELETE FROM entries WHERE shelf = ? AND written < ?"
-            database.execute(query, (table.name, now - table.max_seconds))
-        if table.max_count:
-            database.execute(
-                """DELETE FROM entries WHERE rowid IN (SELECT rowid FROM entries WHERE shelf = ?
-                ORDER BY written DESC, rowid DESC LIMIT -1 OFFSET ?)""",
-                (table.name, table.max_count),
-            )
+            size -= database.execute(query, (table.name, now - table.max_seconds)).rowcount
+        if table.max_count and size > table.max_count:
+            size -= database.execute(
+                """DELETE FROM entries WHERE rowid IN
+                (SELECT rowid FROM entries WHERE shelf = ? ORDER BY written, rowid LIMIT ?)""",
+                (table.name, size - table.max_count),
+            ).rowcount
+        self._sizes[table] = size
+
+    def _size(self, table: Table) -> int:
+        """Counting reads the whole table, so it is done only after another process has written."""
+        [(version,)] = self._rows("PRAGMA data_version")
+        if version != self._data_version:
+            self._sizes, self._data_version = {}, version
+        if table in self._sizes:
+            return self._sizes[table]
+        return int(self._rows("SELECT count(*) FROM entries WHERE shelf = ?", table.name)[0][0])
 
     def _rows(self, query: str, *parameters: str) -> list[Any]:
         with self._guarded():

@@ -1,0 +1,116 @@
+"""Connects to a deployment's servers, and says in one line why that fails."""
+
+import asyncio
+import os
+import socket
+import ssl
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import cache
+from typing import Any
+
+from aiokafka import AIOKafkaConsumer, errors
+from aiokafka.conn import collect_hosts, create_conn
+from aiokafka.protocol.metadata import MetadataRequest
+
+from stimmung.schemas.errors import StimmungError
+from stimmung.streams.cluster.settings import Cluster, Kafka
+from stimmung.streams.stores.redis import RedisStore
+
+_PROBE_SECONDS = 5
+
+
+def client_options(kafka: Kafka) -> dict[str, Any]:
+    """What each of aiokafka's clients takes."""
+    return {"bootstrap_servers": kafka.hosts, **_security_options(kafka)}
+
+
+@cache
+def tls_context(kafka: Kafka) -> ssl.SSLContext | None:
+    try:
+        return ssl.create_default_context(cafile=kafka.ca) if kafka.tls else None
+    except ssl.SSLError:
+        raise StimmungError(f"{kafka.ca} holds no certificate in PEM format") from None
+
+
+@asynccontextmanager
+async def reader(kafka: Kafka) -> AsyncIterator[AIOKafkaConsumer]:
+    """A consumer outside any group, for partitions that it is assigned by hand."""
+    consumer = AIOKafkaConsumer(**client_options(kafka), auto_offset_reset="earliest")
+    try:
+        await consumer.start()
+        yield consumer
+    finally:
+        await consumer.stop()
+
+
+def redis_store(cluster: Cluster) -> RedisStore:
+    redis = cluster.redis
+    assert redis is not None
+    return RedisStore(redis.url, cluster.prefix, password=redis.password, ca=redis.ca)
+
+
+async def probe(kafka: Kafka) -> None:
+    """Returns once any broker answers. aiokafka's clients would only say "unable to bootstrap"."""
+    hosts = collect_hosts(kafka.hosts, randomize=False)
+    attempts = [asyncio.create_task(_fault_of(kafka, host, port)) for host, port, _ in hosts]
+    try:
+        faults = []
+        for attempt in asyncio.as_completed(attempts):
+            if (fault := await attempt) is None:
+                return
+            faults.append(fault)
+    finally:
+        for attempt in attempts:
+            attempt.cancel()
+    raise StimmungError(f"cannot use Kafka at {kafka.servers}: {'; '.join(dict.fromkeys(faults))}")
+
+
+async def _fault_of(kafka: Kafka, host: str, port: int) -> str | None:
+    options = _security_options(kafka)
+    try:
+        async with asyncio.timeout(_PROBE_SECONDS):
+            connection = await create_conn(host, port, **options)
+            try:
+                await connection.send(MetadataRequest([]))
+            finally:
+                connection.close()
+    except (OSError, errors.KafkaError) as error:
+        return _explained(error, kafka)
+    return None
+
+
+def _explained(error: Exception, kafka: Kafka) -> str:
+    match error:
+        case errors.SaslAuthenticationFailed():
+            return f"wrong user or password for {kafka.mechanism}"
+        case errors.UnsupportedSaslMechanismError():
+            return f"it offers no {kafka.mechanism} login; choose another with --kafka-mechanism"
+        case errors.IllegalSaslStateError():
+            return "it takes no login; leave out --kafka-user"
+        case ssl.SSLCertVerificationError():
+            return f"its certificate is not trusted ({error.verify_message}); see --kafka-ca"
+        case TimeoutError():
+            return f"no answer in {_PROBE_SECONDS} seconds"
+        case socket.gaierror():
+            return "the host name is unknown"
+        case ssl.SSLError() | ConnectionResetError() | errors.KafkaConnectionError():
+            wishes = [
+                "no TLS (--no-kafka-tls)" if kafka.tls else "TLS (--kafka-tls)",
+                *([] if kafka.user else ["a login (--kafka-user)"]),
+            ]
+            return f"it closed the connection, and may want {' or '.join(wishes)}"
+        case OSError(errno=int(number)):
+            return os.strerror(number).lower()
+    return str(error)
+
+
+def _security_options(kafka: Kafka) -> dict[str, Any]:
+    transport = "SSL" if kafka.tls else "PLAINTEXT"
+    return {
+        "security_protocol": f"SASL_{transport}" if kafka.user else transport,
+        "ssl_context": tls_context(kafka),
+        "sasl_mechanism": kafka.mechanism,
+        "sasl_plain_username": kafka.user,
+        "sasl_plain_password": kafka.password,
+    }

@@ -1,0 +1,123 @@
+"""Watches a worker's lag and its servers, and serves /healthz and /metrics."""
+
+import asyncio
+import logging
+from collections import Counter
+from collections.abc import Collection, Hashable
+from contextlib import suppress
+from dataclasses import dataclass
+
+from aiohttp import web
+from aiokafka import AIOKafkaConsumer
+from aiokafka.errors import KafkaError
+from prometheus_client.aiohttp import make_aiohttp_handler
+
+from stimmung.schemas.errors import StimmungError
+from stimmung.streams.cluster.agents import Agents
+from stimmung.streams.cluster.clients import reader
+from stimmung.streams.cluster.learning import LearnerService
+from stimmung.streams.cluster.settings import Cluster
+from stimmung.streams.health import Health
+from stimmung.streams.learner import read_quality, read_tally
+from stimmung.streams.metrics import Metrics
+from stimmung.streams.stores.base import StoreUnavailableError
+from stimmung.streams.stores.redis import RedisStore
+
+log = logging.getLogger(__name__)
+
+_INTERVAL_SECONDS = 1
+_ANSWER_SECONDS = 10
+
+
+@dataclass
+class Monitor:
+    cluster: Cluster
+    stages: Collection[str]
+    agents: Agents | None
+    learning: LearnerService | None
+    metrics: Metrics
+    health: Health
+    _redis_fault: str | None = None
+
+    async def watch_lag(self) -> None:
+        """With a client of its own, so that it also notices a consumer that stops silently."""
+        async with reader(self.cluster.kafka) as consumer:
+            was_well = True
+            while True:
+                with suppress(KafkaError, TimeoutError):
+                    async with asyncio.timeout(_ANSWER_SECONDS):
+                        await self._measure_lag(consumer)
+                if (problem := self._problem()) and was_well:
+                    log.error("Unhealthy: %s.", problem)
+                elif not problem and not was_well:
+                    log.info("Healthy again.")
+                was_well = not problem
+                await asyncio.sleep(_INTERVAL_SECONDS)
+
+    async def watch_store(self, store: RedisStore) -> None:
+        metrics = self.metrics
+        while True:
+            try:
+                metrics.quality = await asyncio.to_thread(read_quality, store)
+                metrics.tally = await asyncio.to_thread(read_tally, store)
+                self._redis_fault = None
+            except StoreUnavailableError as error:
+                self._redis_fault = str(error)
+            metrics.redis_up.labels(store.address).set(self._redis_fault is None)
+            await asyncio.sleep(_INTERVAL_SECONDS)
+
+    async def serve(self, address: tuple[str, int] | None) -> None:
+        self.metrics.healthy.set_function(lambda: self._is_ready() and not self._problem())
+        application = web.Application()
+        application.router.add_get("/healthz", self._answer_health)
+        application.router.add_get("/metrics", make_aiohttp_handler(self.metrics.registry))
+        runner = web.AppRunner(application, access_log=None, shutdown_timeout=1)
+        await runner.setup()
+        try:
+            if address:
+                try:
+                    await web.TCPSite(runner, *address).start()
+                except OSError as error:
+                    raise StimmungError(f"cannot serve /healthz: {error.strerror}") from None
+            if self.agents:
+                await self.agents.ready.wait()
+            log.info("Ready: %s, on %s.*", ", ".join(self.stages), self.cluster.prefix)
+            await asyncio.Future()
+        finally:
+            await runner.cleanup()
+
+    async def _measure_lag(self, consumer: AIOKafkaConsumer) -> None:
+        done = await self.agents.progress() if self.agents else {}
+        if done is None:
+            return
+        learned, lessons = self.learning.progress() if self.learning else ({}, 0)
+        done |= learned
+        # A worker with no partition still has to reach Kafka.
+        ends = await consumer.end_offsets(list(done)) if done else await consumer.topics()
+        lag: Counter[str] = Counter()
+        waiting: dict[str, Hashable] = {}
+        for partition, offset in done.items():
+            lag[partition.topic] += max(0, ends[partition] - offset)
+            if ends[partition] > offset:
+                # The learner takes its partitions in turns, and a relearning holds up all of them.
+                mark = (sum(learned.values()), lessons) if partition in learned else offset
+                waiting[f"{partition.topic}:{partition.partition}"] = mark
+        self.health.observe(waiting)
+        self.metrics.lag.clear()
+        for topic, records in lag.items():
+            self.metrics.lag.labels(topic).set(records)
+
+    def _is_ready(self) -> bool:
+        return self.agents is None or self.agents.ready.is_set()
+
+    def _problem(self) -> str | None:
+        # Agents go on without Redis, and a restart would only stop them too.
+        return self.health.problem() or (None if self.agents else self._redis_fault)
+
+    async def _answer_health(self, request: web.Request) -> web.Response:
+        if not self._is_ready():
+            return web.json_response({"status": "starting"}, status=503)
+        if problem := self._problem():
+            return web.json_response({"status": "failing", "cause": problem}, status=503)
+        warning = {"warning": self._redis_fault} if self._redis_fault else {}
+        return web.json_response({"status": "ok", "stages": list(self.stages), **warning})

@@ -1,0 +1,39 @@
+"""Picks up new model versions for a classifier, which Redis must never hold up for long."""
+
+import asyncio
+import logging
+
+from stimmung.streams.stores.base import StoreUnavailableError
+from stimmung.streams.versions import ServedModels
+
+log = logging.getLogger(__name__)
+
+_PATIENCE_SECONDS = 2
+_RETRY_SECONDS = 1
+
+
+class Refresher:
+    def __init__(self, served: ServedModels) -> None:
+        self._served = served
+        self._attempt: asyncio.Task[None] | None = None
+        self._failing = False
+
+    async def refresh(self) -> None:
+        """Waits for the store only while it is well; after that, it tries in the background."""
+        if self._attempt and not self._attempt.done():
+            return
+        if self._attempt:
+            self._attempt.result()
+        self._attempt = asyncio.create_task(self._try())
+        if not self._failing:
+            await asyncio.wait([self._attempt], timeout=_PATIENCE_SECONDS)
+
+    async def _try(self) -> None:
+        try:
+            await asyncio.to_thread(self._served.refresh)
+            self._failing = False
+        except StoreUnavailableError as error:
+            if not self._failing:
+                log.warning("Classifying goes on with the last model version. %s", error)
+            self._failing = True
+            await asyncio.sleep(_RETRY_SECONDS)

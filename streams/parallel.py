@@ -1,0 +1,81 @@
+"""Labels batches in several processes, and keeps their order."""
+
+import gc
+import multiprocessing
+import os
+import signal
+import threading
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
+from functools import cache
+from itertools import chain
+from pathlib import Path
+
+import msgspec
+
+from stimmung.models.folders import Models
+from stimmung.schemas.documents import Draft
+from stimmung.schemas.errors import StimmungError
+from stimmung.schemas.messages import Deletion, Post, encode, encode_lines
+from stimmung.streams import embedded
+from stimmung.streams.versions import ServedModels
+
+_BATCHES_PER_JOB = 2
+
+
+def label_in_parallel(
+    batches: Iterable[Sequence[Post | Deletion]],
+    jobs: int,
+    model_folders: tuple[Path, ...],
+    state: Path,
+) -> Iterator[tuple[bytes, int]]:
+    """Each batch as JSON Lines, and its size. An empty batch waits for all those before it."""
+    pending: deque[tuple[Future[bytes], int]] = deque()
+    # Forking would copy the locks of a reader's thread in whatever state they are.
+    pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), _start_job)
+    try:
+        for batch in chain(batches, [()]):
+            if batch:
+                # JSON crosses to a process several times faster than pickled objects do.
+                drafts = [
+                    Draft(one) if isinstance(one, Post) else Draft(deletion=one) for one in batch
+                ]
+                pending.append(
+                    (pool.submit(_label, encode(drafts), model_folders, state), len(batch))
+                )
+            while pending and (
+                not batch or pending[0][0].done() or len(pending) > _BATCHES_PER_JOB * jobs
+            ):
+                lines, count = pending.popleft()
+                yield lines.result(), count
+    except BrokenExecutor:
+        raise StimmungError("one of the jobs was killed; is memory short?") from None
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _label(encoded: bytes, model_folders: tuple[Path, ...], state: Path) -> bytes:
+    drafts = msgspec.json.decode(encoded, type=list[Draft])
+    return encode_lines(
+        embedded.label([one.message for one in drafts], _served(model_folders, state))
+    )
+
+
+@cache
+def _served(model_folders: tuple[Path, ...], state: Path) -> ServedModels:
+    return embedded.served_models(Models(model_folders), state)
+
+
+def _start_job() -> None:
+    """Ctrl-C is the parent's to handle; and if the parent is killed, the job ends too."""
+
+    def end_with_parent() -> None:
+        parent = multiprocessing.parent_process()
+        assert parent is not None
+        parent.join()
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=end_with_parent, daemon=True).start()
+    gc.set_threshold(50_000)
