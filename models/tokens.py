@@ -1,8 +1,9 @@
 """A batch of posts as one flat run of tokens, which is the shape that NumPy is fast on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -19,7 +20,6 @@ from stimmung.models.arrays import (
     sum_runs,
 )
 from stimmung.models.strings import StringStore, StringTable, flattened
-from stimmung.schemas.documents import Document, Hit
 
 
 class Hits(NamedTuple):
@@ -28,6 +28,10 @@ class Hits(NamedTuple):
     positions: Ints
     scores: Floats
     negators: Ints
+
+    def moved(self, by: int | Ints) -> "Hits":
+        negators = np.where(self.negators < 0, -1, self.negators + by)
+        return Hits(self.positions + by, self.scores, negators)
 
 
 @dataclass(frozen=True)
@@ -48,34 +52,22 @@ class TokenBatch:
         return cls(store, store.numbers(flattened(posts)), lengths_of(posts))
 
     @classmethod
-    def from_documents(cls, documents: Sequence[Document]) -> Self:
-        """It has hits only if all the documents have."""
-        batch = cls.of([document.tokens for document in documents])
-        runs = [document.hits for document in documents if document.hits is not None]
-        if len(runs) < len(documents):
-            return batch
-        hits, starts = flattened(runs), np.repeat(batch.starts, lengths_of(runs))
-        negators = np.array([-1 if hit.negator is None else hit.negator for hit in hits], np.intp)
-        return replace(
-            batch,
-            hits=Hits(
-                starts + np.array([hit.position for hit in hits], np.intp),
-                np.array([hit.score for hit in hits], np.float64),
-                np.where(negators < 0, -1, starts + negators),
-            ),
+    def concatenate(cls, batches: Sequence[Self]) -> Self:
+        """Of batches in one store. It has hits only if they all have."""
+        tokens = np.concatenate([batch.tokens for batch in batches])
+        lengths = np.concatenate([batch.lengths for batch in batches])
+        starts = accumulate([len(batch.tokens) for batch in batches], initial=0)
+        parts = [
+            batch.hits.moved(start)
+            for batch, start in zip(batches, starts, strict=False)
+            if batch.hits
+        ]
+        hits = (
+            Hits(*map(np.concatenate, zip(*parts, strict=True)))
+            if len(parts) == len(batches)
+            else None
         )
-
-    def to_documents(self, fingerprint: str) -> list[Document]:
-        tokens = split_runs(self.strings(), self.lengths)
-        if self.hits is None:
-            return [Document(fingerprint, some) for some in tokens]
-        positions, scores, negators = self.hits
-        owners = self.owners[positions]
-        starts = self.starts[owners]
-        negated_by = [None if place < 0 else place for place in (negators - starts).tolist()]
-        hits = list(map(Hit, (positions - starts).tolist(), scores.tolist(), negated_by))
-        runs = split_runs(hits, np.bincount(owners, minlength=len(self)))
-        return [Document(fingerprint, *both) for both in zip(tokens, runs, strict=True)]
+        return cls(batches[0].store, tokens, lengths, hits)
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -96,6 +88,9 @@ class TokenBatch:
     def strings(self, positions: Ints | slice = slice(None)) -> list[str]:
         return self.store.strings(self.tokens[positions])
 
+    def by_post(self) -> list[list[str]]:
+        return split_runs(self.strings(), self.lengths)
+
     def look_up(self, table: StringTable, positions: Ints | slice = slice(None)) -> NDArray[Any]:
         return table.rows(self.store, self.tokens[positions])
 
@@ -108,11 +103,18 @@ class TokenBatch:
         lengths = np.bincount(self.owners[kept], minlength=len(self))
         return type(self)(self.store, self.tokens[kept], lengths)
 
-    def select(self, posts: Sequence[int]) -> Self:
-        """These posts' tokens alone."""
+    def select(self, posts: Sequence[int] | Ints) -> Self:
+        """These posts alone, which must be in rising order."""
+        if len(posts) == len(self):
+            return self
         lengths = self.lengths.take(posts)
         positions = run_positions(self.starts.take(posts), lengths)
-        return type(self)(self.store, self.tokens[positions], lengths)
+        hits = None
+        if self.hits:
+            kept = np.isin(self.owners[self.hits.positions], posts)
+            hits = Hits(self.hits.positions[kept], self.hits.scores[kept], self.hits.negators[kept])
+            hits = hits.moved(np.searchsorted(positions, hits.positions) - hits.positions)
+        return type(self)(self.store, self.tokens[positions], lengths, hits)
 
     def totals(self, by_token: NDArray[Any]) -> NDArray[Any]:
         """Add up rows that belong to tokens into a row for each post."""

@@ -15,9 +15,9 @@ from pathlib import Path
 import msgspec
 
 from stimmung.models.folders import Models
-from stimmung.schemas.documents import Draft
 from stimmung.schemas.errors import StimmungError
 from stimmung.schemas.messages import Deletion, Post, encode, encode_lines
+from stimmung.schemas.packs import Draft
 from stimmung.streams import embedded
 from stimmung.streams.versions import ServedModels
 
@@ -38,9 +38,7 @@ def label_in_parallel(
         for batch in chain(batches, [()]):
             if batch:
                 # JSON crosses to a process several times faster than pickled objects do.
-                drafts = [
-                    Draft(one) if isinstance(one, Post) else Draft(deletion=one) for one in batch
-                ]
+                drafts = list(map(Draft.of, batch))
                 pending.append(
                     (pool.submit(_label, encode(drafts), model_folders, state), len(batch))
                 )

@@ -1,6 +1,8 @@
 """The three stages, each a function from a batch to a batch. Both runners call these."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import cast
 
 from msgspec.structs import asdict, replace
 
@@ -9,9 +11,28 @@ from stimmung.models.folders import Models
 from stimmung.models.text.cleaning import is_blank
 from stimmung.models.text.lexicon import lexicon_scores
 from stimmung.models.text.pieces import cut
+from stimmung.models.tokens import TokenBatch
 from stimmung.schemas.messages import Deletion, LabelledPost, ModelVersion, Post
-from stimmung.streams.drafts import Drafts, Group
 from stimmung.streams.versions import ServedModels
+
+
+@dataclass
+class Group:
+    """The posts of one language: where they are among the messages, and their tokens."""
+
+    indexes: list[int]
+    tokens: TokenBatch
+
+
+@dataclass
+class Drafts:
+    """Messages on their way. A post that is in no language's group gets no label."""
+
+    messages: list[Post | Deletion]
+    groups: dict[str, Group]
+
+    def posts(self, group: Group) -> list[Post]:
+        return cast(list[Post], [self.messages[index] for index in group.indexes])
 
 
 def normalize(messages: Iterable[Post | Deletion], models: Models) -> Drafts:

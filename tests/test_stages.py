@@ -1,10 +1,12 @@
+import msgspec
 import pytest
 
-from stimmung.schemas.documents import Document, Draft
 from stimmung.schemas.messages import Deletion, Post
+from stimmung.schemas.packs import Pack
 from stimmung.streams import embedded, stages
 from stimmung.streams.batching import batches, live_batches
-from stimmung.streams.drafts import Drafts
+from stimmung.streams.cluster import packing
+from stimmung.streams.cluster.packing import from_packs, to_packs
 from stimmung.streams.versions import ServedModels
 
 
@@ -30,19 +32,62 @@ def test_every_input_has_its_output_in_order(models):
     assert (french.label, french.reason, french.model) == (None, "unsupported_language", None)
 
 
-@pytest.mark.parametrize("document", [None, Document("another normalizer", ["awful"], [])])
-def test_the_classifier_recomputes_what_others_made(models, document):
+MIXED = [
+    Post(id="1", text="not wonderful at all", lang="en"),
+    Deletion(id="2", deleted=True),
+    Post(id="3", text=" ", lang="de"),
+    Post(id="4", text="Das gefällt mir nicht 😡"),
+    Post(id="5", text="Quelle belle journée", lang="fr"),
+    Post(id="6", text="nice, but never good", lang="en"),
+    Post(id="7", text="\U0001f3fd", lang="en"),
+    Post(id="8", text=" ".join(["gut"] * 10_000), lang="de"),
+]
+
+
+def packed(drafts, models, indexes=None):
+    indexes = range(len(drafts.messages)) if indexes is None else indexes
+    return [msgspec.json.decode(pack, type=Pack) for pack in to_packs(drafts, indexes, models, 0)]
+
+
+@pytest.mark.parametrize("indexes", [range(8), [0, 5], [1], [2, 4], [3, 5, 6, 7]])
+@pytest.mark.parametrize(("limit", "most"), [("_PACK_POSTS", 2), ("_PACK_BYTES", 60_000)])
+def test_packs_carry_a_stages_work(models, monkeypatch, indexes, limit, most):
+    served = ServedModels(models)
+    expected = embedded.label([MIXED[index] for index in indexes], served)
+    monkeypatch.setattr(packing, limit, most)
+    normalized = packed(stages.normalize(MIXED, models), models, indexes)
+    if limit == "_PACK_POSTS":
+        monkeypatch.delattr(stages, "normalize")
+    scored = packed(stages.score(from_packs(normalized, models), models), models)
+    assert stages.classify(from_packs(scored, models), served) == expected
+
+
+@pytest.mark.parametrize(("field", "value"), [("fingerprint", "other"), ("lengths", b"\x09\0\0\0")])
+def test_the_classifier_recomputes_what_others_made(models, field, value):
     post, served = Post(id="1", text="wonderful", lang="en"), ServedModels(models)
-    assert stages.classify(Drafts.join([Draft(post, document)], models), served) == embedded.label(
-        [post], served
-    )
+    [pack] = packed(stages.normalize([post], models), models)
+    pack.columns["en"].words = "awful\n"
+    assert stages.classify(from_packs([pack], models), served)[0].label == "negative"
+    setattr(pack.columns["en"], field, value)
+    assert stages.classify(from_packs([pack], models), served) == embedded.label([post], served)
+
+
+def test_packs_with_tokens_in_each_draft_still_open(models):
+    stored = b"""{"format":1,"drafts":[{"post":{"id":"1","text":"wonderful","lang":"en"},
+        "document":["1-0b1f6c3d2a4e",["wonderful"],[[0,0.7,null]]]},
+        {"deletion":{"id":"2","deleted":true}}]}"""
+    drafts = from_packs([msgspec.json.decode(stored, type=Pack)], models)
+    labelled, deletion = stages.classify(drafts, ServedModels(models))
+    assert (labelled.label, deletion) == ("positive", MIXED[1])
 
 
 def test_the_lexicon_feeds_the_classifier(models):
     post, served = Post(id="1", text="wonderful", lang="en"), ServedModels(models)
-    [draft] = stages.score(stages.normalize([post], models), models).split(models)
-    draft.document.hits[0].score = -5
-    assert stages.classify(Drafts.join([draft], models), served)[0].label == "negative"
+    drafts = stages.score(stages.normalize([post], models), models)
+    drafts.groups["en"].tokens.hits.scores[0] = -5
+    assert (
+        stages.classify(from_packs(packed(drafts, models), models), served)[0].label == "negative"
+    )
 
 
 def test_batches_are_bounded_by_count_and_by_text():

@@ -80,8 +80,8 @@ scraps = [
 @settings(max_examples=500)
 @given(st.lists(st.lists(st.sampled_from(scraps), max_size=12).map("".join), max_size=4))
 def test_picking_out_plain_words_changes_no_piece(texts):
-    for text, document in zip(texts, cut(texts).to_documents(""), strict=True):
-        found = [piece for stretch in document.tokens for piece in pieces(stretch)]
+    for text, stretches in zip(texts, cut(texts).by_post(), strict=True):
+        found = [piece for stretch in stretches for piece in pieces(stretch)]
         assert found == pieces(re.sub(" +", " ", cleaned(text)))
 
 

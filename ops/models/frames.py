@@ -27,8 +27,10 @@ def framed_words(language: Language) -> list[tuple[str, Label]]:
     negated = NEGATED_FRAMES[language.code].split("|")
     rarity = language.normalizer.vocabulary.rarity
     words = [word for word in sorted(rarity) if 12 < rarity[word] < 19 and len(word) > 3]
-    documents = language.analyze(words).to_documents(language.fingerprint)
-    plain_words = [word for word, one in zip(words, documents, strict=True) if not one.hits]
+    batch = language.analyze(words)
+    assert batch.hits is not None
+    polar = set(batch.owners[batch.hits.positions].tolist())
+    plain_words = [word for index, word in enumerate(words) if index not in polar]
 
     examples: list[tuple[str, Label]] = []
     for word, polarity in own_polarity(language.code).items():

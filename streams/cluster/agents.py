@@ -13,14 +13,15 @@ from stimmung.schemas.errors import StimmungError
 from stimmung.streams import stages
 from stimmung.streams.cluster.clients import tls_context
 from stimmung.streams.cluster.dead_letters import Sorter
+from stimmung.streams.cluster.packing import from_packs
 from stimmung.streams.cluster.records import from_pack, from_raw
 from stimmung.streams.cluster.refresher import Refresher
 from stimmung.streams.cluster.sender import Sender
 from stimmung.streams.cluster.settings import Cluster, Kafka
 from stimmung.streams.cluster.slices import Slice, SlicingApp, SlicingConsumer
 from stimmung.streams.cluster.tasks import within
-from stimmung.streams.drafts import Drafts
 from stimmung.streams.metrics import Metrics
+from stimmung.streams.stages import Drafts
 from stimmung.streams.versions import ServedModels
 
 Handler = Callable[[Sequence[ConsumerRecord]], Awaitable[int]]
@@ -77,13 +78,13 @@ class Agents:
         messages = await self._sorter.decode(records, from_raw, "normalizer")
         drafts = stages.normalize(messages, self._models)
         since = min(record.timestamp or 0 for record in records)
-        await self._sender.send_packed("normalized", drafts.split(self._models), since)
+        await self._sender.send_packed("normalized", drafts, self._models, since)
         return len(messages)
 
     async def _score(self, records: Sequence[ConsumerRecord]) -> int:
         drafts, since = await self._unpack(records, "scorer")
         drafts = stages.score(drafts, self._models)
-        await self._sender.send_packed("scored", drafts.split(self._models), since)
+        await self._sender.send_packed("scored", drafts, self._models, since)
         return len(drafts.messages)
 
     async def _classify(self, records: Sequence[ConsumerRecord]) -> int:
@@ -96,7 +97,7 @@ class Agents:
 
     async def _unpack(self, records: Sequence[ConsumerRecord], stage: str) -> tuple[Drafts, int]:
         packs = await self._sorter.decode(records, from_pack, stage)
-        drafts = Drafts.join([draft for pack in packs for draft in pack.drafts], self._models)
+        drafts = from_packs(packs, self._models)
         return drafts, min([pack.since for pack in packs], default=0)
 
     def _new_app(self, folder: str) -> SlicingApp:

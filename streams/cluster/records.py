@@ -1,25 +1,22 @@
 """Kafka records to messages and back. A record that cannot be read becomes a dead letter."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import Final, TypeVar
+from typing import TypeVar
 
 import msgspec
 from aiokafka import ConsumerRecord
 from msgspec import Struct
-from msgspec.structs import replace
 
 from stimmung.schemas import decoding
-from stimmung.schemas.documents import PACK_FORMAT, Draft, Pack
 from stimmung.schemas.errors import InvalidRecordError, StimmungError
 from stimmung.schemas.messages import DeadLetter, Deletion, Feedback, LabelledPost, Post, encode
+from stimmung.schemas.packs import PACK_FORMAT, Pack
 
 T = TypeVar("T")
 DeadLetters = list[tuple[bytes | None, DeadLetter]]
 
-# Records and batches stay well under the 1 MB that a broker accepts by default.
-RECORD_BYTES: Final = 256 * 1024
 _DEAD_LETTER_BYTES = 512 * 1024
 _MAX_KEY_BYTES = 8_000
 _ORIGIN_HEADER = "stimmung-origin"
@@ -95,29 +92,13 @@ def from_feedback(record: ConsumerRecord) -> Feedback:
 
 def from_pack(record: ConsumerRecord) -> Pack:
     try:
-        if (
-            found := msgspec.json.decode(record.value or b"", type=_PackHeader).format
-        ) <= PACK_FORMAT:
-            return msgspec.json.decode(record.value, type=Pack)
+        pack = msgspec.json.decode(record.value or b"", type=Pack)
     except _UNREADABLE as error:
+        with suppress(*_UNREADABLE):
+            _check_format(msgspec.json.decode(record.value or b"", type=_PackHeader).format, record)
         raise InvalidRecordError(f"not a record of Stimmung's inner topics: {error}") from None
-    # These posts are sound, so they wait in their topic for a worker that can read them.
-    raise StimmungError(f"{record.topic} is in format {found} and needs a newer Stimmung")
-
-
-def to_packs(drafts: Sequence[Draft], since: int) -> Iterator[bytes]:
-    encoded = list(map(encode, drafts))
-    pack: list[msgspec.Raw] = []
-    size = 0
-    for draft, some in zip(drafts, encoded, strict=True):
-        # Without its document, the next stage makes it again from the text.
-        some = some if len(some) <= RECORD_BYTES else encode(replace(draft, document=None))
-        if pack and size + len(some) > RECORD_BYTES:
-            yield encode({"format": PACK_FORMAT, "drafts": pack, "since": since})
-            pack, size = [], 0
-        pack.append(msgspec.Raw(some))
-        size += len(some)
-    yield encode({"format": PACK_FORMAT, "drafts": pack, "since": since})
+    _check_format(pack.format, record)
+    return pack
 
 
 def to_resent(key: bytes | None, letter: DeadLetter) -> Record:
@@ -127,6 +108,12 @@ def to_resent(key: bytes | None, letter: DeadLetter) -> Record:
 
 def is_resent(record: ConsumerRecord) -> bool:
     return _resent_from(record) is not None
+
+
+def _check_format(found: int, record: ConsumerRecord) -> None:
+    # These posts are sound, so they wait in their topic for a worker that can read them.
+    if found > PACK_FORMAT:
+        raise StimmungError(f"{record.topic} is in format {found} and needs a newer Stimmung")
 
 
 def _origin(record: ConsumerRecord) -> Origin:

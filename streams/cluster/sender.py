@@ -11,20 +11,23 @@ from aiokafka.errors import KafkaError, KafkaTimeoutError, MessageSizeTooLargeEr
 from aiokafka.producer.message_accumulator import BatchBuilder
 from murmurhash2 import murmurhash2
 
-from stimmung.schemas.documents import Draft
+from stimmung.models.folders import Models
 from stimmung.schemas.errors import StimmungError
 from stimmung.schemas.messages import Deletion, Feedback, Post, encode
 from stimmung.streams.cluster.clients import client_options
-from stimmung.streams.cluster.records import RECORD_BYTES, DeadLetters, Record, to_packs
+from stimmung.streams.cluster.packing import to_packs
+from stimmung.streams.cluster.records import DeadLetters, Record
 from stimmung.streams.cluster.settings import Cluster
 from stimmung.streams.cluster.tasks import within
 from stimmung.streams.cluster.topics import ensure_topics
+from stimmung.streams.stages import Drafts
 
 T = TypeVar("T")
 
 # As long as Kafka's own producer tries: enough for a broker to restart.
 DELIVERY_SECONDS = 120
 _CLOSING_SECONDS = 2
+_BATCH_BYTES = 256 * 1024
 _KAFKA_HASH_SEED = 0x9747B28C
 
 
@@ -41,13 +44,13 @@ class Sender:
     async def send_dead_letters(self, letters: DeadLetters) -> None:
         await self._send_keyed("dead-letters", [Record(key, encode(one)) for key, one in letters])
 
-    async def send_packed(self, name: str, drafts: Sequence[Draft], since: int) -> None:
-        """As few records as will hold the drafts. `since` is a pack's field of that name."""
-        keys = [draft.message.id.encode() for draft in drafts]
-        grouped = await self._by_partition(name, drafts, keys)
+    async def send_packed(self, name: str, drafts: Drafts, models: Models, since: int) -> None:
+        """Many messages to a record. `since` is a pack's field of that name."""
+        keys = [message.id.encode() for message in drafts.messages]
+        grouped = await self._by_partition(name, range(len(keys)), keys)
         await self.deliver(
             {
-                partition: [Record(None, pack) for pack in to_packs(some, since)]
+                partition: [Record(None, pack) for pack in to_packs(drafts, some, models, since)]
                 for partition, some in grouped.items()
             }
         )
@@ -119,7 +122,7 @@ class Sender:
 async def connect(cluster: Cluster) -> AsyncIterator[Sender]:
     await ensure_topics(cluster)
     producer = AIOKafkaProducer(
-        **client_options(cluster.kafka), enable_idempotence=True, max_batch_size=RECORD_BYTES
+        **client_options(cluster.kafka), enable_idempotence=True, max_batch_size=_BATCH_BYTES
     )
     try:
         await producer.start()

@@ -1,0 +1,61 @@
+"""The records of the inner topics. Not public: they may change with `PACK_FORMAT`."""
+
+from typing import Final, Self
+
+from msgspec import Struct
+
+from stimmung.schemas.messages import Deletion, Post, Reason
+
+PACK_FORMAT: Final = 1
+
+
+class Draft(Struct, omit_defaults=True, gc=False):
+    """A post on its way to a label, or a deletion that travels in order with the posts."""
+
+    post: Post | None = None
+    reason: Reason | None = None
+    deletion: Deletion | None = None
+
+    def __post_init__(self) -> None:
+        if (self.post is None) == (self.deletion is None):
+            raise ValueError("expected either a post or a deletion")
+
+    @classmethod
+    def of(cls, message: Post | Deletion, reason: Reason | None = None) -> Self:
+        return cls(message, reason) if isinstance(message, Post) else cls(deletion=message)
+
+    @property
+    def message(self) -> Post | Deletion:
+        message = self.post or self.deletion
+        assert message is not None
+        return message
+
+
+class Columns(Struct, omit_defaults=True):
+    """The tokens of one language's posts, and after the scorer the lexicon's hits.
+
+    The fingerprint names the normalizer and the lexicon that made them. Bytes are little-endian
+    arrays, of float64 for `scores` and otherwise of int32.
+    """
+
+    fingerprint: str
+    # The distinct tokens, each ended by a line break. `tokens` are places among them.
+    words: str
+    tokens: bytes
+    lengths: bytes
+    positions: bytes | None = None
+    scores: bytes | None = None
+    negators: bytes | None = None
+
+
+class Pack(Struct):
+    """One record: drafts whose ids fall into the same partition.
+
+    `columns` only saves work. Without them, a stage starts from the texts.
+    """
+
+    format: int
+    drafts: list[Draft]
+    columns: dict[str, Columns] = {}
+    # The timestamp of its oldest post on `raw`, or 0.
+    since: int = 0

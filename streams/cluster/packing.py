@@ -1,0 +1,112 @@
+"""A stage's drafts to the records of an inner topic, and back."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from stimmung.models.arrays import Ints
+from stimmung.models.folders import Models
+from stimmung.models.strings import StringStore
+from stimmung.models.text.cleaning import is_blank
+from stimmung.models.tokens import Hits, TokenBatch
+from stimmung.schemas.messages import Post, encode
+from stimmung.schemas.packs import PACK_FORMAT, Columns, Draft, Pack
+from stimmung.streams import stages
+from stimmung.streams.stages import Drafts, Group
+
+_PACK_POSTS = 1_000
+# Well under the 1 MB that a broker accepts by default.
+_PACK_BYTES = 600_000
+_INT, _FLOAT = np.dtype("<i4"), np.dtype("<f8")
+
+
+def to_packs(drafts: Drafts, indexes: Sequence[int], models: Models, since: int) -> Iterator[bytes]:
+    """As few as will hold the messages at `indexes`."""
+    count = -(-len(indexes) // _PACK_POSTS)
+    if count == 1:
+        pack = _pack(drafts, indexes, models, since)
+        if len(encoded := encode(pack)) <= _PACK_BYTES:
+            yield encoded
+            return
+        if len(indexes) == 1:
+            yield encode(Pack(PACK_FORMAT, pack.drafts, since=since))
+            return
+        count = 2
+    for start, stop in pairwise(np.linspace(0, len(indexes), count + 1, dtype=int).tolist()):
+        yield from to_packs(drafts, indexes[start:stop], models, since)
+
+
+def from_packs(packs: Sequence[Pack], models: Models) -> Drafts:
+    """Where another normalizer or lexicon was at work, tokens are made again from the texts."""
+    messages = [draft.message for pack in packs for draft in pack.drafts]
+    indexes = defaultdict(list)
+    for index, draft in enumerate(draft for pack in packs for draft in pack.drafts):
+        if draft.post and not draft.reason:
+            indexes[draft.post.lang].append(index)
+    groups = {}
+    for lang in filter(indexes.get, models.languages):
+        fingerprint = models[lang].language.fingerprint
+        found = [pack.columns[lang] for pack in packs if lang in pack.columns]
+        tokens = _tokens([columns for columns in found if columns.fingerprint == fingerprint])
+        if tokens is None or len(tokens) != len(indexes[lang]):
+            return stages.normalize(messages, models)
+        groups[lang] = Group(indexes[lang], tokens)
+    return Drafts(messages, groups)
+
+
+def _pack(drafts: Drafts, indexes: Sequence[int], models: Models, since: int) -> Pack:
+    columns, grouped = {}, set[int]()
+    for lang, group in drafts.groups.items():
+        grouped.update(group.indexes)
+        if len(rows := np.flatnonzero(np.isin(group.indexes, indexes))):
+            columns[lang] = _columns(group.tokens.select(rows), models[lang].language.fingerprint)
+
+    def draft(index: int) -> Draft:
+        message = drafts.messages[index]
+        has_text = index in grouped or not isinstance(message, Post) or not is_blank(message.text)
+        return Draft.of(message, None if has_text else "no_text")
+
+    return Pack(PACK_FORMAT, list(map(draft, indexes)), columns, since)
+
+
+def _columns(batch: TokenBatch, fingerprint: str) -> Columns:
+    distinct, tokens = np.unique(batch.tokens, return_inverse=True)
+    words = "\n".join([*batch.store.strings(distinct), ""])
+    columns = Columns(fingerprint, words, _bytes(tokens), _bytes(batch.lengths))
+    if hits := batch.hits:
+        columns.positions, columns.negators = _bytes(hits.positions), _bytes(hits.negators)
+        columns.scores = hits.scores.astype(_FLOAT).tobytes()
+    return columns
+
+
+def _tokens(parts: Sequence[Columns]) -> TokenBatch | None:
+    """None where there are none, or they do not fit together."""
+    store = StringStore.current()
+    try:
+        return TokenBatch.concatenate([_batch(columns, store) for columns in parts])
+    except (ValueError, IndexError):
+        return None
+
+
+def _batch(columns: Columns, store: StringStore) -> TokenBatch:
+    words = columns.words.encode()
+    stops = np.flatnonzero(np.frombuffer(words, np.uint8) == ord("\n"))
+    numbers = store.numbers_in(words, np.append(0, stops + 1)[:-1], stops)
+    tokens, lengths = numbers[_ints(columns.tokens)], _ints(columns.lengths)
+    if lengths.sum() != len(tokens):
+        raise ValueError("the lengths are not those of the tokens")
+    if columns.positions is None or columns.scores is None or columns.negators is None:
+        return TokenBatch(store, tokens, lengths)
+    scores = np.frombuffer(columns.scores, _FLOAT)
+    hits = Hits(_ints(columns.positions), scores, _ints(columns.negators))
+    return TokenBatch(store, tokens, lengths, hits)
+
+
+def _bytes(numbers: Ints) -> bytes:
+    return numbers.astype(_INT).tobytes()
+
+
+def _ints(data: bytes) -> Ints:
+    return np.frombuffer(data, _INT).astype(np.intp)
