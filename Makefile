@@ -1,10 +1,11 @@
 PYTHON ?= python3
 KAFKA_PORT ?= 9092
 REDIS_PORT ?= 6379
+SHARED := $(or $(STIMMUNG_SHARED),../shared)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo test lint services models
+.PHONY: demo test lint services models bench bench-capacity
 
 demo: .venv/with-test
 	@$(BIN)/stimmung demo
@@ -27,6 +28,12 @@ services:
 models: .venv/with-recipes
 	$(if $(CORPORA),,$(error Name the corpora: make models CORPORA=folder))
 	$(BIN)/python ops/models/build.py "$(CORPORA)"
+
+bench: .venv/with-bench
+	@PYTHONPATH=ops $(BIN)/python -m bench.ratios "$(or $(CORPORA),$(SHARED)/corpora)" $(ONLY)
+
+bench-capacity: .venv/with-bench
+	@PYTHONPATH=ops $(BIN)/python -m bench.capacity "$(or $(CORPORA),$(SHARED)/corpora)" $(ONLY)
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit("Stimmung needs Python 3.11 or later: make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'

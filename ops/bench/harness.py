@@ -1,0 +1,235 @@
+"""Posts, processes and servers for the benchmarks."""
+
+import argparse
+import asyncio
+import os
+import random
+import re
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import (
+    AsyncIterator,
+    Callable,
+    Collection,
+    Iterable,
+    Iterator,
+    Mapping,
+    Sequence,
+)
+from contextlib import ExitStack, asynccontextmanager, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+import orjson
+import services
+from aiokafka import AIOKafkaConsumer
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from stimmung.cli.logs import quiet_clients
+from stimmung.schemas.messages import Post
+from stimmung.streams.cluster.clients import reader
+from stimmung.streams.cluster.sender import Sender, connect
+from stimmung.streams.cluster.settings import Cluster, Kafka, Redis
+from stimmung.streams.cluster.topics import delete_topics
+
+Fields = dict[str, Any]
+Command = Sequence[object]
+
+STIMMUNG = sys.executable, "-m", "stimmung"
+CORES = sorted(os.sched_getaffinity(0))
+# What is measured gets the last core. The servers and the load have the others.
+ONE_CORE, OTHER_CORES = CORES[-1:], CORES[:-1] or CORES
+_PATIENCE_SECONDS = 120
+
+
+class BenchError(Exception):
+    pass
+
+
+class Bench:
+    def __init__(self, corpora: Path, folder: Path, cleanup: ExitStack) -> None:
+        self.folder = folder
+        self._corpora = corpora
+        self._cleanup = cleanup
+
+    def corpus(self, *names: str) -> list[Fields]:
+        files = (self._corpora / f"{name}.jsonl" for name in names)
+        return [orjson.loads(line) for file in files for line in file.read_bytes().splitlines()]
+
+    @cached_property
+    def german(self) -> list[Fields]:
+        return self.corpus("unlabelled/de-2020")
+
+    @cached_property
+    def untagged_mix(self) -> list[Fields]:
+        posts = self.german + self.corpus("tweeteval/test", "unlabelled/other-languages")
+        random.Random(0).shuffle(posts)
+        return [{"id": post["id"], "text": post["text"]} for post in posts]
+
+    def write(self, name: str, posts: Iterable[Fields]) -> Path:
+        with (self.folder / name).open("wb") as file:
+            file.writelines(orjson.dumps(post) + b"\n" for post in posts)
+        return self.folder / name
+
+    @contextmanager
+    def process(self, command: Command, cores: Collection[int]) -> Iterator["Process"]:
+        settings = {name: value for name, value in os.environ.items() if "STIMMUNG" not in name}
+        settings |= {"STIMMUNG_STATE": str(self.folder / f"state-{uuid4().hex}")}
+        settings |= {"PYTHONPATH": str(Path(__file__).resolve().parent.parent)}
+        with (
+            (self.folder / "output").open("wb") as output,
+            tempfile.TemporaryFile() as errors,
+            subprocess.Popen(
+                list(map(str, command)),
+                cwd=self.folder,
+                env=settings,
+                stdout=output,
+                stderr=errors,
+                preexec_fn=lambda: os.sched_setaffinity(0, cores),
+            ) as child,
+        ):
+            try:
+                yield Process(child, errors)
+            finally:
+                child.kill()
+
+    def seconds(self, command: Command, lines: int, cores: Collection[int] = ONE_CORE) -> float:
+        """For the whole process, which must write that many lines."""
+        start = time.perf_counter()
+        with self.process(command, cores) as process:
+            process.child.wait()
+            elapsed = time.perf_counter() - start
+            process.check()
+        self.check_output(lines)
+        return elapsed
+
+    def check_output(self, lines: int) -> None:
+        with (self.folder / "output").open("rb") as output:
+            if (found := sum(1 for _ in output)) != lines:
+                raise BenchError(f"{found:,} lines came out for {lines:,} posts")
+
+    @asynccontextmanager
+    async def deployment(self) -> AsyncIterator["Deployment"]:
+        cluster = Cluster(*self._servers, prefix=f"bench-{uuid4().hex[:8]}")
+        async with connect(cluster) as sender, reader(cluster.kafka) as consumer:
+            yield Deployment(cluster, sender, consumer)
+        await delete_topics(cluster)
+
+    @cached_property
+    def _servers(self) -> tuple[Kafka, Redis]:
+        if hint := services.install_hint([*services.KAFKA_NEEDS, *services.REDIS_NEEDS]):
+            raise BenchError(hint)
+        kafka, redis = (
+            self._cleanup.enter_context(server(self.folder, services.free_port()))
+            for server in (services.kafka, services.redis)
+        )
+        return Kafka(kafka.address), Redis(redis.address)
+
+
+@dataclass
+class Process:
+    child: subprocess.Popen[bytes]
+    errors: Any
+
+    def check(self) -> None:
+        if self.child.poll():
+            self.errors.seek(0)
+            raise BenchError(f"{self.child.args} failed:\n{self.errors.read().decode()[-2000:]}")
+
+    def peak_megabytes(self) -> float:
+        """So far; 0 once it has ended."""
+        found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{self.child.pid}/status").read_text())
+        return int(found[1]) * 1024 / 1e6 if found else 0
+
+
+@dataclass
+class Deployment:
+    cluster: Cluster
+    sender: Sender
+    consumer: AIOKafkaConsumer
+    sent: int = 0
+
+    def worker(self, *options: object) -> Command:
+        assert self.cluster.redis
+        servers = "--kafka", self.cluster.kafka.servers, "--redis", self.cluster.redis.url
+        return *STIMMUNG, "worker", *servers, "--prefix", self.cluster.prefix, *options
+
+    def peer(self, name: str) -> Command:
+        return *peer(name), self.cluster.kafka.servers, self.cluster.prefix
+
+    async def send(self, posts: Sequence[Fields]) -> None:
+        for start in range(0, len(posts), 2000):
+            await self.sender.send("raw", [Post(**post) for post in posts[start : start + 2000]])
+        self.sent += len(posts)
+
+    async def labelled(self, *processes: Process, but: int = 0) -> None:
+        """Returns once all that was sent, `but` so many, is on `labels`."""
+        partitions, count, moved = await self.sender.partitions("labels"), 0, time.monotonic()
+        while (
+            now := sum((await self.consumer.end_offsets(partitions)).values())
+        ) < self.sent - but:
+            for process in processes:
+                process.check()
+            if now > count:
+                count, moved = now, time.monotonic()
+            elif time.monotonic() - moved > _PATIENCE_SECONDS:
+                raise BenchError(f"only {count:,} of {self.sent:,} posts were labelled")
+            await asyncio.sleep(0.02)
+
+    async def warm_up(self, *processes: Process) -> None:
+        """Start-up and joining the group are not measured. No word of the real posts is seen."""
+        await self.send([{"id": uuid4().hex, "text": "x", "lang": "de"} for _ in range(100)])
+        await self.labelled(*processes)
+
+    async def rate(self, posts: Sequence[Fields], *processes: Process) -> float:
+        """Posts a second, from the first one sent to the last one labelled."""
+        start = time.perf_counter()
+        await self.send(posts)
+        await self.labelled(*processes)
+        return len(posts) / (time.perf_counter() - start)
+
+
+def peer(name: str) -> Command:
+    return sys.executable, "-m", f"bench.peers.{name}"
+
+
+def note(doing: str) -> None:
+    print(f"{doing}…", file=sys.stderr, flush=True)
+
+
+def main(parts: Mapping[str, Callable[[Bench], Iterable[Sequence[str]]]], *header: str) -> None:
+    """Runs the parts that the command line names, or all, and prints their rows as a table."""
+    parser = argparse.ArgumentParser()
+    parser.add_argument("corpora", type=Path)
+    parser.add_argument("parts", nargs="*", metavar="|".join(parts))
+    arguments = parser.parse_args()
+    if unknown := set(arguments.parts).difference(parts):
+        parser.error(f"there is no part {min(unknown)!r}")
+    if not (arguments.corpora / "unlabelled/de-2020.jsonl").exists():
+        sys.exit(f"bench: no unlabelled/de-2020.jsonl in {arguments.corpora}; give CORPORA=folder")
+    os.sched_setaffinity(0, OTHER_CORES)
+    quiet_clients()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    rows: list[Sequence[str]] = []
+    try:
+        with tempfile.TemporaryDirectory() as folder, ExitStack() as cleanup:
+            bench = Bench(arguments.corpora, Path(folder), cleanup)
+            for name in arguments.parts or parts:
+                rows += parts[name](bench)
+    except (BenchError, services.ServiceError, OSError) as error:
+        sys.exit(f"bench: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)
+    finally:
+        table = Table(*header, box=box.MARKDOWN)
+        for row in rows:
+            table.add_row(*row)
+        Console(width=200).print(table)

@@ -1,0 +1,1 @@
+"""What Stimmung is measured against, each written as its own documentation suggests."""

@@ -1,0 +1,14 @@
+"""One Quix Streams application that runs VADER from `raw` to `labels`: `quix KAFKA PREFIX`."""
+
+import sys
+
+from quixstreams import Application
+
+from bench.peers.vader import labelled
+
+if __name__ == "__main__":
+    kafka, prefix = sys.argv[1:]
+    app = Application(kafka, consumer_group=prefix, auto_offset_reset="earliest", loglevel="ERROR")
+    posts = app.dataframe(app.topic(f"{prefix}.raw"))
+    posts.apply(labelled).to_topic(app.topic(f"{prefix}.labels"))
+    app.run()

@@ -1,0 +1,80 @@
+"""The three stages as stock Faust agents, a record for each post: `stock_faust KAFKA PREFIX`.
+
+They take batches, as the stages are made for, so that only the transport differs.
+"""
+
+import asyncio
+import sys
+from collections.abc import Callable
+from itertools import repeat
+from typing import Any
+
+import faust
+import msgspec
+
+from stimmung.models.folders import Models
+from stimmung.models.text.lexicon import lexicon_scores
+from stimmung.models.tokens import TokenBatch
+from stimmung.schemas.decoding import parse_json, to_post
+from stimmung.schemas.messages import Post, encode
+from stimmung.streams import stages
+from stimmung.streams.stages import Drafts, Group
+from stimmung.streams.versions import ServedModels
+
+MODELS = Models()
+SERVED = ServedModels(MODELS)
+Keyed = list[tuple[str, object]]
+
+
+class Tokenized(msgspec.Struct):
+    post: Post
+    tokens: list[str]
+    lexicon_score: float | None = None
+
+
+def normalize(values: list[bytes]) -> Keyed:
+    return split(stages.normalize([to_post(parse_json(value), "") for value in values], MODELS))
+
+
+def score(values: list[bytes]) -> Keyed:
+    return split(stages.score(joined(values), MODELS))
+
+
+def classify(values: list[bytes]) -> Keyed:
+    return [(post.id, post) for post in stages.classify(joined(values), SERVED)]
+
+
+def split(drafts: Drafts) -> Keyed:
+    """The benchmark's posts are all German."""
+    posts, batch = drafts.posts(drafts.groups["de"]), drafts.groups["de"].tokens
+    scores = lexicon_scores(batch).tolist() if batch.hits else repeat(None)
+    return [(one.post.id, one) for one in map(Tokenized, posts, batch.by_post(), scores)]
+
+
+def joined(values: list[bytes]) -> Drafts:
+    found = [msgspec.json.decode(value, type=Tokenized) for value in values]
+    group = Group(list(range(len(found))), TokenBatch.of([one.tokens for one in found]))
+    return Drafts([one.post for one in found], {"de": group})
+
+
+async def main(kafka: str, prefix: str) -> None:
+    app = faust.App(prefix, broker=f"kafka://{kafka}", value_serializer="raw", web_enabled=False)
+
+    def add_agent(source: str, stage: Callable[[list[bytes]], Keyed], target: str) -> None:
+        output = app.topic(f"{prefix}.{target}")
+
+        @app.agent(app.topic(f"{prefix}.{source}"), name=source)
+        async def agent(stream: faust.Stream[Any]) -> None:
+            async for values in stream.take(500, within=0.1):
+                for key, message in stage(values):
+                    await output.send(key=key.encode(), value=encode(message))
+
+    add_agent("raw", normalize, "normalized")
+    add_agent("normalized", score, "scored")
+    add_agent("scored", classify, "labels")
+    await app.start()
+    await asyncio.Future()
+
+
+if __name__ == "__main__":
+    asyncio.run(main(*sys.argv[1:]))
