@@ -1,14 +1,18 @@
 # Kafka, Redis and two workers. From the host:
 #   export STIMMUNG_KAFKA=127.0.0.1:9092 STIMMUNG_REDIS=redis://127.0.0.1:6379
+# `--profile monitoring` adds Prometheus on 127.0.0.1:9090 and Grafana on 127.0.0.1:3000.
 name: stimmung
 
 services:
   kafka:
     image: apache/kafka:4.1.2
     restart: unless-stopped
+    stop_grace_period: 30s
     ports:
       - 127.0.0.1:9092:9092
     environment:
+      # Kafka opens its volume only under the id that it was formatted with: the image's default.
+      CLUSTER_ID: 5L6g3nShT-eMCtK--X86sw
       KAFKA_NODE_ID: 1
       KAFKA_PROCESS_ROLES: broker,controller
       KAFKA_CONTROLLER_QUORUM_VOTERS: 1@localhost:9093
@@ -48,7 +52,8 @@ services:
     build:
       context: .
       dockerfile: ops/Dockerfile
-    command: [worker, --port, "8000"]
+    # The port is open to the other containers only.
+    command: [worker, --host, 0.0.0.0, --port, "8000"]
     restart: unless-stopped
     stop_grace_period: 30s
     deploy:
@@ -71,6 +76,37 @@ services:
       timeout: 5s
       start_period: 30s
 
+  prometheus:
+    image: prom/prometheus:v3.5.0
+    profiles: [monitoring]
+    restart: unless-stopped
+    ports:
+      - 127.0.0.1:9090:9090
+    volumes:
+      - ./ops/monitoring/prometheus:/etc/prometheus:ro
+      - prometheus:/prometheus
+
+  grafana:
+    image: grafana/grafana:12.1.0
+    profiles: [monitoring]
+    restart: unless-stopped
+    ports:
+      - 127.0.0.1:3000:3000
+    environment:
+      # Anyone on this machine may look. There is no account, and so no default password.
+      GF_AUTH_ANONYMOUS_ENABLED: "true"
+      GF_AUTH_DISABLE_LOGIN_FORM: "true"
+      GF_SECURITY_DISABLE_INITIAL_ADMIN_CREATION: "true"
+      GF_ANALYTICS_REPORTING_ENABLED: "false"
+      GF_ANALYTICS_CHECK_FOR_UPDATES: "false"
+      GF_ANALYTICS_CHECK_FOR_PLUGIN_UPDATES: "false"
+      GF_PLUGINS_PREINSTALL_DISABLED: "true"
+      GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/provisioning/dashboards/stimmung.json
+    volumes:
+      - ./ops/monitoring/grafana:/etc/grafana/provisioning:ro
+    depends_on: [prometheus]
+
 volumes:
   kafka:
   redis:
+  prometheus:

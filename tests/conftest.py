@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 import services
+from deployment import Deployment
 from hypothesis import settings
 
 from stimmung.models.folders import Models
@@ -84,3 +85,9 @@ def redis_url(tmp_path_factory):
     require(services.REDIS_NEEDS)
     with services.redis(tmp_path_factory.mktemp("redis"), services.free_port()) as server:
         yield server.address
+
+
+@pytest.fixture
+def deployment(kafka, redis_url, tmp_path):
+    with Deployment(kafka, redis_url, tmp_path) as deployment:
+        yield deployment

@@ -138,3 +138,16 @@ def test_help_and_classify_import_no_heavy_library(stimmung, monkeypatch):
     assert imported("classify", "--text", "gut") & {"numpy", "river", "sklearn", "faust"} == {
         "numpy"
     }
+
+
+@pytest.mark.parametrize("name", ["out.jsonl", "out.csv"])
+def test_jobs_write_what_one_process_does(stimmung, write_lines, tmp_path, name):
+    feed = [{"text": post["text"], "meta": {"n": 1.5}} for post in read_lines(DEMO_FEED)] * 20
+    file = write_lines("in.jsonl", [*feed, {"id": "7", "deleted": True}, "broken"])
+    stimmung("run", "--learn", DEMO_FEED)
+    written = []
+    for jobs in 1, 2:
+        assert "line 7202" in stimmung("classify", file, "-j", jobs, "-o", name, status=1).stderr
+        written.append((tmp_path / name).read_bytes())
+    assert written[0] == written[1]
+    assert written[0].count(b"fast-") > 7000

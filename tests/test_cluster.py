@@ -1,144 +1,22 @@
-"""Real workers on real Kafka and Redis, seen only through a plain aiokafka client and redis."""
+"""Workers on real Kafka and Redis, as long as they and the servers are well."""
 
-import asyncio
 import base64
 import json
-import subprocess
-import sys
-import time
-import urllib.request
 from collections import Counter
-from uuid import uuid4
 
 import jsonschema
 import pytest
-import redis
-import services
-from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
-from aiokafka.admin import AIOKafkaAdminClient
+from aiokafka.admin import NewTopic
+from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
+from deployment import AGENTS, TEXT, eventually, ids, posts, stop
 from helpers import DEMO_FEED, read_lines
 
 from stimmung.schemas.json_schemas import json_schema
 
-TEXT = "Heute wieder Ersatzverkehr auf der Linie"
-PARTITIONS = 3
-
-
-def eventually(look, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (found := look()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.1)
-    return found
-
-
-class Deployment:
-    def __init__(self, kafka, redis_url, folder):
-        self.kafka, self.folder, self.prefix = kafka, folder, f"test-{uuid4().hex[:8]}"
-        self.redis = redis.Redis.from_url(redis_url)
-        self.options = ["--kafka", kafka, "--redis", redis_url, "--prefix", self.prefix]
-        self.options += ["--partitions", str(PARTITIONS)]
-        self.workers = []
-
-    def start(self, *arguments, prelude=""):
-        log = self.folder / f"worker-{len(self.workers)}.log"
-        program = f"{prelude}\nfrom stimmung.cli import main\nmain()"
-        with log.open("w") as file:
-            command = [sys.executable, "-c", program, "worker", *self.options, *arguments]
-            worker = subprocess.Popen(command, stderr=file, cwd=self.folder)
-        self.workers.append(worker)
-        eventually(lambda: "Ready" in log.read_text() or worker.poll() is not None)
-        assert "Ready" in log.read_text(), log.read_text()
-        return worker
-
-    def send(self, topic, records, **settings):
-        async def send_all():
-            async with AIOKafkaProducer(bootstrap_servers=self.kafka, **settings) as producer:
-                name, deliveries = f"{self.prefix}.{topic}", []
-                for record in records:
-                    key = record["id"].encode() if isinstance(record, dict) else b"bad"
-                    value = json.dumps(record).encode() if isinstance(record, dict) else record
-                    deliveries.append(await producer.send(name, value, key))
-                return await asyncio.gather(*deliveries)
-
-        return asyncio.run(send_all())
-
-    def records(self, topic):
-        async def read_all():
-            settings = {"bootstrap_servers": self.kafka, "auto_offset_reset": "earliest"}
-            async with AIOKafkaConsumer(**settings) as consumer:
-                parts = [TopicPartition(f"{self.prefix}.{topic}", n) for n in range(PARTITIONS)]
-                consumer.assign(parts)
-                count = sum((await consumer.end_offsets(parts)).values())
-                return [await consumer.getone() for _ in range(count)]
-
-        return asyncio.run(read_all())
-
-    def labels(self, ids):
-        def look():
-            values = (json.loads(record.value) for record in self.records("labels"))
-            found = {value["id"]: value for value in values}
-            return found.keys() >= set(ids) and found
-
-        return eventually(look)
-
-    def label(self, text):
-        post_id = uuid4().hex
-        self.send("raw", [{"id": post_id, "text": text}])
-        return self.labels([post_id])[post_id]
-
-    def quality(self, count):
-        def look():
-            quality = json.loads(self.redis.get(f"{self.prefix}:quality") or "{}")
-            return quality.get("count") == count and quality
-
-        return eventually(look)
-
-    def topics(self):
-        names = self.ask_admin(lambda admin: admin.list_topics())
-        return [name for name in names if name.startswith(self.prefix)]
-
-    def ask_admin(self, question):
-        async def ask():
-            admin = AIOKafkaAdminClient(bootstrap_servers=self.kafka)
-            await admin.start()
-            try:
-                return await question(admin)
-            finally:
-                await admin.close()
-
-        return asyncio.run(ask())
-
-
-@pytest.fixture
-def deployment(kafka, redis_url, tmp_path):
-    deployment = Deployment(kafka, redis_url, tmp_path)
-    yield deployment
-    for worker in deployment.workers:
-        worker.kill()
-        worker.wait()
-    for log in tmp_path.glob("worker-*.log"):
-        print(log.read_text())
-
-
-def posts(count, prefix="p"):
-    return [{"id": f"{prefix}{n}", "text": TEXT, "lang": "de"} for n in range(count)]
-
-
-def ids(records):
-    return [record["id"] for record in records]
-
-
-def stop(worker):
-    worker.terminate()
-    assert worker.wait(30) == 0
-
 
 def test_feedback_changes_a_prediction_and_survives_a_restart(deployment):
-    port = services.free_port()
-    worker = deployment.start("--port", str(port))
-    no_proxy = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    assert no_proxy.open(f"http://127.0.0.1:{port}/healthz").status == 200
+    worker = deployment.start()
+    assert worker.get("/healthz")[0] == 200
 
     batch = posts(40)
     sent = deployment.send("raw", batch, compression_type="lz4")
@@ -175,6 +53,7 @@ def test_bad_records_become_dead_letters_and_the_stream_goes_on(deployment):
     deployment.start()
     bad = {b'{"text": ': "broken JSON", b'{"id": "1"}': "missing field `text`", None: "no value"}
     bad |= {b"\xff": "UTF-8", b"[" * 5000: "JSON", b'{"text": "%s"}' % (b"a" * 900_000): "100000"}
+    bad[b'{"text": "a", "meta": %s1%s}' % (b'{"a":' * 200, b"}" * 200)] = "nested deeper"
     long = {"id": "long", "text": "a gut " * 16_000, "lang": "de"}
     deployment.send(
         "raw", [*bad, long, {"id": "gone", "deleted": True}, {"id": "last", "text": ""}]
@@ -188,7 +67,7 @@ def test_bad_records_become_dead_letters_and_the_stream_goes_on(deployment):
     eventually(lambda: len(deployment.records("dead-letters")) == len(bad) + 2)
     letters = [json.loads(record.value) for record in deployment.records("dead-letters")]
     assert Counter(one["stage"] for one in letters) == {
-        "normalizer": 6,
+        "normalizer": 7,
         "classifier": 1,
         "learner": 1,
     }
@@ -204,9 +83,7 @@ def test_bad_records_become_dead_letters_and_the_stream_goes_on(deployment):
 
 def test_the_learner_reads_recreated_topics_from_their_start(deployment):
     for batch, total in (posts(30, "old"), 30), (posts(90, "new"), 120):
-        worker = deployment.start(
-            "--stage", "normalizer", "--stage", "scorer", "--stage", "classifier"
-        )
+        worker = deployment.start(*AGENTS)
         deployment.send("raw", batch)
         deployment.send("feedback", [{"id": post_id, "label": "neutral"} for post_id in ids(batch)])
         deployment.labels(ids(batch))
@@ -217,23 +94,6 @@ def test_the_learner_reads_recreated_topics_from_their_start(deployment):
         topics = deployment.topics()
         deployment.ask_admin(lambda admin, topics=topics: admin.delete_topics(topics))
         eventually(lambda: not deployment.topics())
-
-
-FAIL_ONCE = """
-from stimmung.streams import stages
-classify, calls = stages.classify, iter(range(10**9))
-stages.classify = lambda *arguments: 1 / 0 if next(calls) == 1 else classify(*arguments)
-"""
-
-
-def test_a_failing_stage_stops_the_worker_and_loses_nothing(deployment):
-    failing = deployment.start(prelude=FAIL_ONCE)
-    batch = posts(5000)
-    deployment.send("raw", batch)
-    assert failing.wait(60) != 0
-    assert len(deployment.records("labels")) < len(batch)
-    deployment.start()
-    assert len(deployment.labels(ids(batch))) == len(batch)
 
 
 def test_workers_with_different_stages_join_and_leave_mid_stream(deployment, stimmung, write_lines):
@@ -274,10 +134,32 @@ def test_replay_of_real_posts_agrees(kafka, stimmung, shared, tmp_path):
     )
 
 
-def test_unreachable_servers_are_named(stimmung, write_lines):
-    nobody = f"127.0.0.1:{services.free_port()}"
-    ingest = stimmung("ingest", write_lines("in.txt", ["hi"]), "--kafka", nobody, status=2)
-    assert f"cannot use Kafka at {nobody}" in ingest.stderr
-    worker = stimmung("worker", "--kafka", nobody, "--redis", f"redis://:secret@{nobody}", status=2)
-    assert "Redis" in worker.stderr
-    assert "secret" not in worker.stderr
+def test_a_post_of_5000_emoji_is_ordinary_work(deployment):
+    deployment.start(*AGENTS)
+    kinds = "😡", "😀😡", "👨‍👩‍👧‍👦 ", "🇩🇪", "👍🏽\ufe0f"
+    batch = [{"id": kind.strip(), "text": kind * 5000} for kind in kinds] + posts(3)
+    deployment.send("raw", batch)
+    labels = deployment.labels(ids(batch))
+    assert labels["😡"]["label"] == "negative"
+    assert all(labels[post_id]["label"] for post_id in ids(batch))
+
+
+def test_topics_are_made_as_set_and_then_left_alone(deployment, stimmung, write_lines):
+    def settings(topic):
+        name = f"{deployment.prefix}.{topic}"
+        resource = ConfigResource(ConfigResourceType.TOPIC, name)
+        [answer] = deployment.ask_admin(lambda admin: admin.describe_configs([resource]))
+        [about] = deployment.ask_admin(lambda admin: admin.describe_topics([name]))
+        values = {entry[0]: entry[1] for entry in answer.resources[0][4]}
+        return len(about["partitions"]), int(values["retention.ms"]) / 86_400_000
+
+    own = NewTopic(f"{deployment.prefix}.raw", 5, 1, topic_configs={"retention.ms": "86400000"})
+    deployment.ask_admin(lambda admin: admin.create_topics([own]))
+    eventually(deployment.topics)
+    file = write_lines("in.jsonl", posts(100))
+    refused = stimmung("ingest", file, *deployment.options, "--replicas", 2, status=2)
+    assert "replication" in refused.stderr.lower()
+    stimmung("ingest", file, *deployment.options, "--retention-days", 30)
+    assert (settings("raw"), settings("labels")) == ((5, 1), (3, 30))
+    deployment.start(*AGENTS)
+    assert len(deployment.labels(ids(posts(100)))) == 100

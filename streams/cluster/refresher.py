@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from itertools import count
 
 from stimmung.streams.stores.base import StoreUnavailableError
 from stimmung.streams.versions import ServedModels
@@ -16,24 +17,22 @@ class Refresher:
     def __init__(self, served: ServedModels) -> None:
         self._served = served
         self._attempt: asyncio.Task[None] | None = None
-        self._failing = False
 
     async def refresh(self) -> None:
-        """Waits for the store only while it is well; after that, it tries in the background."""
+        """Waits for the store only while it is well. After that, the attempt goes on alone."""
         if self._attempt and not self._attempt.done():
             return
         if self._attempt:
             self._attempt.result()
-        self._attempt = asyncio.create_task(self._try())
-        if not self._failing:
-            await asyncio.wait([self._attempt], timeout=_PATIENCE_SECONDS)
+        self._attempt = asyncio.create_task(self._until_refreshed())
+        await asyncio.wait([self._attempt], timeout=_PATIENCE_SECONDS)
 
-    async def _try(self) -> None:
-        try:
-            await asyncio.to_thread(self._served.refresh)
-            self._failing = False
-        except StoreUnavailableError as error:
-            if not self._failing:
-                log.warning("Classifying goes on with the last model version. %s", error)
-            self._failing = True
+    async def _until_refreshed(self) -> None:
+        for attempt in count():
+            try:
+                await asyncio.to_thread(self._served.refresh)
+                return
+            except StoreUnavailableError as error:
+                if attempt == 0:
+                    log.warning("Classifying goes on with the last model version: %s", error)
             await asyncio.sleep(_RETRY_SECONDS)

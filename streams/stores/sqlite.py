@@ -131,4 +131,7 @@ class SqliteStore:
             with self._lock:
                 yield
         except (sqlite3.DatabaseError, OSError) as error:
-            raise StoreUnavailableError(f"{self._path}: {error}") from None
+            # SQLite calls a write past a quota just an I/O error.
+            is_write = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_IOERR_WRITE
+            hint = "; is the disk full?" if is_write else ""
+            raise StoreUnavailableError(f"{self._path}: {error}{hint}") from None
