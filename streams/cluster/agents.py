@@ -110,7 +110,7 @@ class Agents:
             broker_session_timeout=SESSION_SECONDS,
             broker_heartbeat_interval=1,
             broker_max_poll_records=10_000,
-            stream_buffer_maxsize=4,
+            stream_buffer_maxsize=2,
             stream_recovery_delay=0,
             # Faust then assigns round-robin, which lets workers run different stages.
             table_standby_replicas=0,

@@ -6,9 +6,11 @@ version is pinned.
 """
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass, field, replace
+from itertools import chain, count
+from typing import Any, NamedTuple
 
 import faust
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
@@ -31,28 +33,36 @@ class _Pass:
     delivered: int
 
 
+class _Step(NamedTuple):
+    reading: _Pass
+    start: int
+    stop: int
+
+
 @dataclass(repr=False)
 class Slice:
-    """Its records hold posts, so it has no `repr` that could reach a log."""
+    """Records of one topic. They hold posts, so it has no `repr` that could reach a log."""
 
-    records: Sequence[ConsumerRecord]
-    _pass: _Pass
-    _start: int
+    records: list[ConsumerRecord] = field(default_factory=list)
+    steps: dict[TP, _Step] = field(default_factory=dict)
+    size: int = 0
 
 
 class SlicingConsumer(driver.Consumer):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self._passes: dict[TP, _Pass] = {}
+        # Faust drops an event whose offset it has seen, so these lie above every real one.
+        self._event_numbers = count(2**62)
 
     def mark_delivered(self, some: Slice) -> None:
         """Call this in order, once everything made from the slice is in Kafka."""
-        last = some.records[-1]
-        if some._start == some._pass.delivered:
-            some._pass.delivered = last.offset + 1
-        elif not self.app.rebalancing and some._pass is self._passes.get(_partition_of(last)):
-            # A rebalance drops slices and then reads them again; nothing else may drop one.
-            raise StimmungError(f"the Kafka consumer has skipped records of {last.topic}")
+        for partition, (reading, start, stop) in some.steps.items():
+            if start == reading.delivered:
+                reading.delivered = stop
+            elif not self.app.rebalancing and reading is self._passes.get(partition):
+                # A rebalance drops slices and then reads them again; nothing else may drop one.
+                raise StimmungError(f"the Kafka consumer has skipped records of {partition.topic}")
 
     async def progress(self) -> dict[TopicPartition, int]:
         """For each partition of this worker, the first offset that it has not dealt with."""
@@ -80,26 +90,43 @@ class SlicingConsumer(driver.Consumer):
         """A full queue holds up fetching by itself. Faust would also sleep for a second."""
 
     async def _getmany(self, active_partitions: set[TP] | None, timeout: float) -> Any:
+        """Slices span partitions: a stage takes about as long for one post as for fifty."""
         fetched = await super()._getmany(active_partitions, timeout)
-        return {
-            partition: list(self._sliced(records))
-            for partition, records in fetched.items()
-            if records
-        }
+        by_topic: dict[str, list[Slice]] = defaultdict(lambda: [Slice()])
+        for partition, records in fetched.items():
+            if records:
+                self._add(TP(*partition), records, by_topic[partition.topic])
+        # Faust takes the partitions in turns, so a topic's slices all travel under its first one.
+        events = {}
+        for slices in by_topic.values():
+            first = slices[0].records[0]
+            events[TopicPartition(first.topic, first.partition)] = [
+                replace(first, key=None, value=some, offset=next(self._event_numbers))
+                for some in slices
+            ]
+        return events
 
-    def _sliced(self, records: Sequence[ConsumerRecord]) -> Iterator[ConsumerRecord]:
-        partition, first = _partition_of(records[0]), records[0].offset
-        reading = self._passes.get(partition)
+    def _add(self, partition: TP, records: Sequence[ConsumerRecord], slices: list[Slice]) -> None:
+        reading, first = self._passes.get(partition), records[0].offset
         if reading is None or first < reading.fetched:
             reading = self._passes[partition] = _Pass(first, first)
-            # Faust would drop what lies below these, as it does in a recreated topic.
-            self._read_offset[partition] = self._committed_offset[partition] = None
-        for some in _slices(records):
-            yield replace(some[-1], key=None, value=Slice(some, reading, reading.fetched))
-            reading.fetched = some[-1].offset + 1
+            # Faust would not commit below this, as it must in a recreated topic.
+            self._committed_offset[partition] = None
+        remaining = iter(records)
+        for record in remaining:
+            if _is_full(slices[-1]):
+                slices.append(Slice())
+            some = slices[-1]
+            for last in chain([record], remaining):
+                some.records.append(last)
+                some.size += last.serialized_value_size
+                if _is_full(some):
+                    break
+            some.steps[partition] = _Step(reading, reading.fetched, last.offset + 1)
+            reading.fetched = last.offset + 1
 
     async def _add_gap(self, tp: TP, offset_from: int, offset_to: int) -> None:
-        """The offsets between two slices' ends are no gap."""
+        """The numbers of events are no offsets, and have no gaps to fill."""
 
     def _filter_tps_with_pending_acks(self, topics: Any = None) -> Iterator[TP]:
         return iter(self._passes)
@@ -141,18 +168,5 @@ class SlicingApp(faust.App):
         return _SlicingTransport(self.conf.broker_consumer, self)
 
 
-def _partition_of(record: ConsumerRecord) -> TP:
-    return TP(record.topic, record.partition)
-
-
-def _slices(records: Sequence[ConsumerRecord]) -> Iterator[list[ConsumerRecord]]:
-    some: list[ConsumerRecord] = []
-    size = 0
-    for record in records:
-        some.append(record)
-        size += record.serialized_value_size
-        if len(some) == _SLICE_RECORDS or size >= _SLICE_BYTES:
-            yield some
-            some, size = [], 0
-    if some:
-        yield some
+def _is_full(some: Slice) -> bool:
+    return len(some.records) >= _SLICE_RECORDS or some.size >= _SLICE_BYTES
