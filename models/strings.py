@@ -21,8 +21,9 @@ from stimmung.models.hashing import extend, to_buckets
 
 T = TypeVar("T")
 
-_MAX_STRINGS = 250_000
+_MAX_STRINGS = 200_000
 _MAX_CHARS = 5_000_000
+_COMPUTED_AT_ONCE = 1_500
 _RECENT_BITS = 18
 _FIRST_BYTES = np.array([(1 << 8 * size) - 1 for size in range(8)] + [-1], np.int64)
 
@@ -85,17 +86,26 @@ class StringStore:
 
 
 class _Rows:
-    """What one table knows of one store's strings."""
+    """What one table knows of one store's strings, of which it meets only a part."""
 
     def __init__(self, empty: NDArray[Any]) -> None:
-        self.values = empty
-        self.known = np.zeros(0, bool)
+        self._values = empty
+        # For each string, where its row is. The first row stands for none.
+        self._places = np.zeros(0, np.int32)
+        self._count = 1
 
     def missing(self, numbers: Ints, store_size: int) -> Ints:
-        if store_size > len(self.known):
-            size = store_size * 5 // 4
-            self.values, self.known = _grown(self.values, size), _grown(self.known, size)
-        return _distinct(numbers[~self.known.take(numbers)])
+        self._places = _grown(self._places, store_size)
+        return _distinct(numbers[self._places.take(numbers) == 0])
+
+    def add(self, numbers: Ints, rows: NDArray[Any]) -> None:
+        start, self._count = self._count, self._count + len(numbers)
+        self._values = _grown(self._values, self._count)
+        self._values[start : self._count] = rows
+        self._places[numbers] = np.arange(start, self._count)
+
+    def take(self, numbers: Ints) -> NDArray[Any]:
+        return self._values.take(self._places.take(numbers), axis=0)
 
 
 class StringTable:
@@ -110,10 +120,11 @@ class StringTable:
         with self._lock:
             if (rows := self._rows.get(store)) is None:
                 rows = self._rows[store] = _Rows(self._compute([]))
-            if len(new := rows.missing(numbers, len(store))):
-                rows.values[new] = self._compute(store.strings(new))
-                rows.known[new] = True
-            return rows.values.take(numbers, axis=0)
+            missing = rows.missing(numbers, len(store))
+            for start in range(0, len(missing), _COMPUTED_AT_ONCE):
+                new = missing[start : start + _COMPUTED_AT_ONCE]
+                rows.add(new, self._compute(store.strings(new)))
+            return rows.take(numbers)
 
 
 class RewriteTable:
@@ -136,8 +147,8 @@ class RewriteTable:
                 starts = len(runs) + np.cumsum(lengths) - lengths
                 runs = np.concatenate([runs, store.numbers(flattened(made))], dtype=np.int32)
                 self._runs[store] = spans, runs
-                spans.values[new], spans.known[new] = np.column_stack([starts, lengths]), True
-            starts, lengths = spans.values.take(numbers, axis=0).T
+                spans.add(new, np.column_stack([starts, lengths]))
+            starts, lengths = spans.take(numbers).T
         return runs.take(run_positions(starts, lengths)).astype(np.intp), lengths
 
 
@@ -157,6 +168,8 @@ def _distinct(numbers: Ints) -> Ints:
 
 
 def _grown(array: NDArray[Any], size: int) -> NDArray[Any]:
-    grown = np.zeros((size, *array.shape[1:]), array.dtype)
+    if size <= len(array):
+        return array
+    grown = np.zeros((size * 3 // 2, *array.shape[1:]), array.dtype)
     grown[: len(array)] = array
     return grown

@@ -109,7 +109,8 @@ class Agents:
             broker_commit_interval=1,
             broker_session_timeout=SESSION_SECONDS,
             broker_heartbeat_interval=1,
-            broker_max_poll_records=10_000,
+            broker_max_poll_records=4_000,
+            consumer_max_fetch_size=400_000,
             stream_buffer_maxsize=2,
             stream_recovery_delay=0,
             # Faust then assigns round-robin, which lets workers run different stages.

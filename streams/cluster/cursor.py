@@ -13,7 +13,7 @@ from stimmung.streams.learner import Bookmark
 
 log = logging.getLogger(__name__)
 
-_BATCH_RECORDS = 5_000
+_BATCH_RECORDS = 2_000
 
 
 class Backlog(NamedTuple):

@@ -20,7 +20,7 @@ from faust.types import TP
 from stimmung.schemas.errors import StimmungError
 
 _SLICE_RECORDS = 2_000
-_SLICE_BYTES = 1_000_000
+_SLICE_BYTES = 500_000
 # A partition that misses a fetch waits for its end, and Faust's lasts 1.5 seconds.
 _FETCH_WAIT_MS = 50
 
