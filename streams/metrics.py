@@ -6,7 +6,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from stimmung.streams.learner import Quality, Tally
+from stimmung.streams.learner import Fate, Quality, Tally
 from stimmung.streams.versions import ServedModels
 
 _LATENCY_BUCKETS = 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, 600
@@ -42,6 +42,8 @@ class Metrics(Collector):
         for stage in stages:
             self.messages.labels(stage)
             self.dead_letters.labels(stage)
+        for fate in Fate:
+            self.feedback.labels(fate.name.lower())
         ProcessCollector(registry=self.registry)
         self.registry.register(self)
 

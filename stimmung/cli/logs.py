@@ -9,6 +9,8 @@ from typing import Final
 
 FORMATS: Final = ("json", "text")
 _QUIET_SECONDS = 60
+# Faust logs under the name of the module that subclasses it.
+_FAUST = "stimmung.streams.cluster.slices"
 
 
 def start_logging(form: str | None) -> None:
@@ -27,6 +29,7 @@ def start_logging(form: str | None) -> None:
     logging.basicConfig(handlers=[handler])
     logging.captureWarnings(True)
     logging.getLogger("stimmung").setLevel(logging.INFO)
+    logging.getLogger(_FAUST).setLevel(logging.WARNING)
 
 
 def quiet_clients() -> None:
@@ -53,7 +56,7 @@ class _Unrepeated(logging.Filter):
         self._since = time.monotonic()
 
     def filter(self, record: logging.LogRecord) -> bool:
-        if record.name.startswith("stimmung"):
+        if record.name.startswith("stimmung") and record.name != _FAUST:
             return True
         if time.monotonic() - self._since > _QUIET_SECONDS:
             self._seen, self._since = set(), time.monotonic()
