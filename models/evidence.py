@@ -54,7 +54,7 @@ class Evidence:
         chosen = chosen[np.lexsort((-strengths[chosen], batch.owners[chosen]))]
 
         # A word that is repeated takes the place of its strongest use, and the weight of them all.
-        words = batch.words_by_post(chosen)
+        words = batch.owners[chosen] * len(batch.store) + batch.tokens[chosen]
         _, firsts, uses = np.unique(words, return_index=True, return_inverse=True)
         weights = np.bincount(firsts[uses], pulls[chosen].round(3), len(chosen)).round(3)
         firsts.sort()

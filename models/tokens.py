@@ -94,10 +94,6 @@ class TokenBatch:
     def look_up(self, table: StringTable, positions: Ints | slice = slice(None)) -> NDArray[Any]:
         return table.rows(self.store, self.tokens[positions])
 
-    def words_by_post(self, positions: Ints) -> Ints:
-        """Numbers that are equal just for the same token in the same post."""
-        return self.owners[positions] * len(self.store) + self.tokens[positions]
-
     def keeping(self, kept: Bools) -> Self:
         """With only the tokens that `kept` marks."""
         lengths = np.bincount(self.owners[kept], minlength=len(self))

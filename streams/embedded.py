@@ -47,7 +47,7 @@ class Pipeline:
         return outputs
 
     def learn(self, feedback: Sequence[Feedback]) -> Counter[Fate]:
-        return self._learner.update(feedback=feedback) if feedback else Counter()
+        return self._learner.update(feedback) if feedback else Counter()
 
     def quality(self) -> Quality | None:
         return read_quality(self._store)

@@ -182,6 +182,9 @@ def test_redis_goes_away_and_comes_back(kafka, tmp_path):
         assert deployment.labels(ids(batch))["p599"]["model"] == last["model"]
         worker.says("Feedback waits in Kafka")
         eventually(lambda: worker.metric("redis_up") == 0)
+        eventually(
+            lambda: worker.metric("lag_records", topic=f"{deployment.prefix}.feedback") == 200
+        )
         assert worker.get("/healthz")[0] == 200
 
         store.start()
@@ -210,6 +213,22 @@ cursor._BATCH_RECORDS = learning._SLIGHT_LAG = 100
     assert_all_counted_once(deployment, batch, feedback)
     assert deployment.quality(len(feedback)) == before
     assert worker.metric("recoveries_total") == 1
+
+
+def test_a_backlog_is_learned_in_the_order_of_its_writing(deployment):
+    deployment.start(*AGENTS)
+    praise = [{"id": post_id, "text": "Das ist wunderbar", "lang": "de"} for post_id in "ex"]
+    deployment.send("raw", praise)
+    deployment.labels("ex")
+    deployment.send("feedback", [{"id": post_id, "label": "positive"} for post_id in "ex"])
+    edit = {"id": "e", "text": "Das ist furchtbar", "lang": "de", "revision": 1}
+    deployment.send("raw", [edit, {"id": "x", "deleted": True}])
+    eventually(lambda: deployment.count("labels") == 4)
+    deployment.start("--stage", "learner")
+    deployment.settle()
+    assert deployment.quality(2)["micro_f1"] == 1
+    stored = b"".join(deployment.redis.hvals(f"{deployment.prefix}:gold"))
+    assert (stored.count(b"wunderbar"), stored.count(b"furchtbar")) == (1, 0)
 
 
 def test_redis_loses_its_latest_writes(deployment):
@@ -309,3 +328,15 @@ def test_too_many_dead_letters_stop_the_worker_and_stay_in_their_topic(deploymen
     deployment.start(*AGENTS, "--dead-letter-limit", "1")
     assert len(deployment.labels(ids(posts(10)))) == 10
     assert eventually(lambda: deployment.count("dead-letters") == 3_000)
+
+
+def test_too_much_bad_feedback_stops_only_the_learning(deployment):
+    stop(deployment.start(*AGENTS))
+    deployment.send("feedback", [{"id": "1", "label": "mixed"}] * 300)
+    deployment.send("feedback", [{"id": "1", "label": "great"}] * 300)
+    assert deployment.start("--stage", "learner", wait=False).wait(60) == 2
+    worker = deployment.start()
+    worker.says("the learner stops, as it cannot read 300 of the last 600")
+    assert deployment.label(TEXT)["label"]
+    assert "the learner stops" in json.loads(worker.get("/healthz")[1])["warning"]
+    assert worker.metric("learner_active") == 0

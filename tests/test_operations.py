@@ -112,7 +112,7 @@ def test_dead_letters_are_listed_shown_and_resent(deployment, stimmung):
     stop(broken)
 
     letters = parse_lines(command("list", "--json").stdout)
-    assert len(command("list").stdout.splitlines()) == len(letters) == 5
+    assert len(command().stdout.splitlines()) == len(letters) == 5
     assert len(command("list", "--stage", "normalizer", "--reason", "BUG").stdout.splitlines()) == 2
     assert command("list", "--since", "2100-01-01").stdout == ""
     [junk] = [letter["id"] for letter in letters if "UTF-8" in letter["reason"]]

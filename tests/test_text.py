@@ -137,6 +137,7 @@ def test_lexicon_rules(text, scores):
         ("Je suis très content de cette journée", "fr"),
         ("Die man was hier gisteren ook al en het is niet leuk", "nl"),
         ("今日は最高", "ja"),
+        ("Вчера слушал в машине песню you and the night, совсем не понравилась", "ru"),
         ("#今日は最高", "ja"),
         ("𝐰𝐡𝐚𝐭 𝐚 𝐝𝐚𝐲 ¯\\_(ツ)_/¯", "en"),
     ],

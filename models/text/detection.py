@@ -25,6 +25,8 @@ _SURE_WORDS = 4
 _SURE_SHARE = 0.85
 _SURE_GUESS = 0.8
 _SHORT_WORDS = 3
+_OTHER_SCRIPT = -1
+_FOREIGN_WORD = re.compile(r"[^\W\d\x00-ɏ]{2}")
 _FOREIGN_LETTER = re.compile(r"[^\x00-ɏ]")
 # A supported language wins unless the detector's first choice is this many times as likely.
 _LEANING = 4
@@ -35,19 +37,19 @@ class Detector:
     def __init__(self, languages: Mapping[str, Language]) -> None:
         self._languages = languages
         markers = [_markers(language) for language in languages.values()]
-        self._table = StringTable(
-            lambda words: np.column_stack(
-                [np.fromiter(map(some.__contains__, words), bool) for some in markers]
-            )
-        )
+        words = ["", *sorted(set[str]().union(*markers))]
+        self._numbers = {form: n for n, word in enumerate(words) for form in (word, word.title())}
+        self._belongs = np.array([[word in some for some in markers] for word in words])
+        self._table = StringTable(lambda some: np.fromiter(map(self._number, some), np.int32))
 
     def detect(self, texts: Sequence[str], stretches: TokenBatch | None = None) -> list[str]:
         """For each text one of the languages, or the code of another. `stretches` is their cut."""
         batch = cut(texts) if stretches is None else stretches
-        marked = np.flatnonzero(batch.look_up(self._table).any(axis=1))
-        marked = marked[np.unique(batch.words_by_post(marked), return_index=True)[1]]
+        numbers, markers = batch.look_up(self._table), len(self._belongs)
+        found = np.unique((batch.owners * markers + numbers)[numbers > 0])
         counts = np.zeros((len(batch), len(self._languages)))
-        np.add.at(counts, batch.owners[marked], batch.look_up(self._table, marked))
+        np.add.at(counts, found // markers, self._belongs[found % markers])
+        counts[batch.owners[numbers == _OTHER_SCRIPT]] = 0
         *_, second, most = np.sort(counts).T
         sure = most - 2 * second >= np.maximum(_SURE_MARKERS, _SURE_MARKER_SHARE * batch.lengths)
         codes = list(self._languages)
@@ -56,12 +58,17 @@ class Detector:
             for text, best, is_sure in zip(texts, counts.argmax(axis=1), sure, strict=True)
         ]
 
+    def _number(self, stretch: str) -> int:
+        """A marker's, or else 0."""
+        if not stretch.isascii() and _FOREIGN_WORD.search(stretch):
+            return _OTHER_SCRIPT
+        return self._numbers.get(stretch, 0)
 
-def _markers(language: Language) -> frozenset[str]:
+
+def _markers(language: Language) -> set[str]:
     """A language's commonest words, without the short ones, which many languages share."""
     rarities = language.normalizer.vocabulary.rarity.items()
-    words = [word for word, rarity in rarities if rarity <= _MARKER_RARITY and len(word) > 2]
-    return frozenset((*words, *map(str.capitalize, words)))
+    return {word for word, rarity in rarities if rarity <= _MARKER_RARITY and len(word) > 2}
 
 
 def _weigh_words(text: str, languages: Mapping[str, Language]) -> str:

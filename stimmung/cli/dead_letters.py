@@ -39,17 +39,20 @@ def _filters(command: Command) -> Command:
     return command
 
 
-@click.group("dead-letters", invoke_without_command=True)
-@click.pass_context
-def dead_letters(context: click.Context) -> None:
+class _ListsByDefault(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if not args or (args[0].startswith("-") and args[0] not in ctx.help_option_names):
+            args = ["list", *args]
+        return super().parse_args(ctx, args)
+
+
+@click.group("dead-letters", cls=_ListsByDefault)
+def dead_letters() -> None:
     """List, show and resend the records that a worker could not read.
 
-    On its own, it lists them.
+    Without a command, it lists them.
     """
     quiet_clients()
-    if context.invoked_subcommand is None:
-        with list_letters.make_context("list", [], context) as listing:
-            list_letters.invoke(listing)
 
 
 @dead_letters.command("list")

@@ -1,5 +1,6 @@
 """The learner's place in `labels` and `feedback`."""
 
+import heapq
 import logging
 from collections.abc import Mapping, Sequence
 from itertools import takewhile
@@ -14,6 +15,7 @@ from stimmung.streams.learner import Bookmark
 log = logging.getLogger(__name__)
 
 _BATCH_RECORDS = 2_000
+_time = attrgetter("timestamp")
 
 
 class Backlog(NamedTuple):
@@ -22,9 +24,10 @@ class Backlog(NamedTuple):
 
 
 class Cursor:
-    """Reads on from bookmarks. In a backlog, feedback waits for the posts that came before it.
+    """Reads on from bookmarks. A backlog comes in the order in which it was written.
 
-    Otherwise it would run ahead of them, and could not be scored against what they were served.
+    Feedback that ran ahead of its post could not be scored, and feedback that fell behind an edit
+    would be learned for the wrong text.
     """
 
     def __init__(
@@ -35,6 +38,7 @@ class Cursor:
         self._labels_topic = labels_topic
         self._unverified: set[TopicPartition] = set()
         self._held: dict[TopicPartition, list[ConsumerRecord]] = {}
+        self._latest: dict[TopicPartition, int] = {}
         self._starts: dict[TopicPartition, int] = {}
         self._ends: dict[TopicPartition, int] = {}
 
@@ -53,28 +57,27 @@ class Cursor:
             if bookmark and (missed := self._starts[partition] - bookmark.offset - 1) > 0:
                 log.warning("%d records of %s have expired unread.", missed, _name(partition))
 
-    async def next(self) -> tuple[list[ConsumerRecord], list[ConsumerRecord]]:
-        """New records of `labels`, and of `feedback`. It makes a new dict of `bookmarks`."""
-        self.bookmarks = dict(self.bookmarks)
-        served, gold = [], []
-        wait = 0 if self._held and await self._horizon() == inf else 1000
-        fetched = await self._consumer.getmany(timeout_ms=wait, max_records=_BATCH_RECORDS)
+    async def next(self) -> list[ConsumerRecord]:
+        """New records of both topics, by time. It makes a new dict of `bookmarks`."""
+        fetched = await self._consumer.getmany(timeout_ms=1000, max_records=_BATCH_RECORDS)
         for partition, records in fetched.items():
-            records = self._verified(partition, records)
-            if partition.topic == self._labels_topic:
-                served += self._passed(partition, records)
-            elif records:
+            if records := self._verified(partition, records):
                 self._held[partition] = records
+                self._latest[partition] = max(map(_time, records))
+        horizon, runs = await self._horizon(), []
+        self.bookmarks = dict(self.bookmarks)
+        # Where times are equal, a post comes before its feedback.
+        for partition in sorted(self._held, key=lambda one: one.topic != self._labels_topic):
+            records = self._held.pop(partition)
+            if due := list(takewhile(lambda record: record.timestamp <= horizon, records)):
+                runs.append(due)
+                self.bookmarks[_name(partition)] = Bookmark(due[-1].offset, due[-1].timestamp)
+            if len(due) < len(records):
+                self._held[partition] = records[len(due) :]
                 self._consumer.pause(partition)
-        horizon = await self._horizon() if self._held else inf
-        for partition, records in list(self._held.items()):
-            due = list(takewhile(lambda record: record.timestamp <= horizon, records))
-            gold += self._passed(partition, due)
-            del records[: len(due)]
-            if not records:
-                del self._held[partition]
+            else:
                 self._consumer.resume(partition)
-        return served, sorted(gold, key=attrgetter("timestamp"))
+        return list(heapq.merge(*runs, key=_time))
 
     async def positions(self) -> dict[TopicPartition, int]:
         """Each partition's first offset that `next` has not returned."""
@@ -104,13 +107,13 @@ class Cursor:
         return Backlog(ends - starts, starts)
 
     async def _horizon(self) -> float:
-        """The time up to which all of the backlog of `labels` has been read."""
-        behind = [
-            self.bookmarks.get(_name(partition))
-            for partition, position in (await self.positions()).items()
-            if partition.topic == self._labels_topic and position < self._ends[partition]
+        """The time up to which the backlog has been fetched. Without feedback, order is free."""
+        unfetched = [
+            one for one, end in self._ends.items() if await self._consumer.position(one) < end
         ]
-        return min((bookmark.timestamp if bookmark else -inf for bookmark in behind), default=inf)
+        if all(partition.topic == self._labels_topic for partition in (*unfetched, *self._held)):
+            return inf
+        return min((self._latest.get(partition, -inf) for partition in unfetched), default=inf)
 
     def _verified(
         self, partition: TopicPartition, records: list[ConsumerRecord]
@@ -123,13 +126,6 @@ class Cursor:
         log.warning("%s was recreated, and is read from its start.", _name(partition))
         self._consumer.seek(partition, self._starts[partition])
         return []
-
-    def _passed(
-        self, partition: TopicPartition, records: list[ConsumerRecord]
-    ) -> list[ConsumerRecord]:
-        if records:
-            self.bookmarks[_name(partition)] = Bookmark(records[-1].offset, records[-1].timestamp)
-        return records
 
 
 def _name(partition: TopicPartition) -> str:

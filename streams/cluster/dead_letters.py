@@ -1,20 +1,28 @@
 """Sets aside records that cannot be read, and stops a stage that meets too many of them."""
 
 import re
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Sequence
+from operator import attrgetter
 from typing import Final, TypeVar
 
 from aiokafka import ConsumerRecord
 
 from stimmung.schemas.errors import StimmungError
-from stimmung.streams.cluster.records import decode_all, is_resent
+from stimmung.schemas.messages import DeadLetter
+from stimmung.streams.cluster.records import decode_all
 from stimmung.streams.cluster.sender import Sender
 from stimmung.streams.metrics import Metrics
 
 T = TypeVar("T")
 
 WINDOW: Final = 1_000
+# A reason may quote its record, which is not for a log.
+_QUOTED = re.compile("['\"].*")
+
+
+class TooManyDeadLettersError(StimmungError):
+    pass
 
 
 class Sorter:
@@ -27,27 +35,38 @@ class Sorter:
         self._shares: dict[str, _Share] = defaultdict(_Share)
 
     async def decode(
-        self, records: Sequence[ConsumerRecord], decode: Callable[[ConsumerRecord], T], stage: str
+        self,
+        records: Sequence[ConsumerRecord],
+        decode: Callable[[ConsumerRecord], T],
+        stage: str,
+        *,
+        limited: bool = True,
     ) -> list[T]:
-        """The good records of one topic, once the others are safely among the dead letters."""
-        if not records:
-            return []
+        """The good records, once the others are safely among the dead letters."""
         decoded, letters = decode_all(records, decode, stage)
-        # Resent records are known to be doubtful, and were counted the first time.
-        resent = sum(map(is_resent, records)) if letters else 0
-        topic, share = records[0].topic, self._shares[records[0].topic]
-        share.add(len(records), max(0, len(letters) - resent))
-        if letters and share.dead > self._limit * max(WINDOW, share.records):
-            # A reason may go on to quote the record, which is not for a log.
-            reason = re.split("['\"]", letters[-1][1].reason)[0].strip()
-            raise StimmungError(
-                f"the {stage} stops, as it cannot read {share.dead:,} of the last "
-                f"{share.records:,} records of {topic} (the latest: {reason}). It leaves its batch "
-                f"there. Mend the cause, or raise --dead-letter-limit from {self._limit:g}"
-            )
+        if limited:
+            self._check_limit(records, [letter for _, letter in letters], stage)
         await self._sender.send_dead_letters(letters)
         self._metrics.dead_letters.labels(stage).inc(len(letters))
         return decoded
+
+    def _check_limit(
+        self, records: Sequence[ConsumerRecord], letters: Sequence[DeadLetter], stage: str
+    ) -> None:
+        place = attrgetter("topic", "partition", "offset")
+        places = set(map(place, records)) if letters else set()
+        for topic, count in Counter(record.topic for record in records).items():
+            # The letter of a resent record names its first place, where it was counted.
+            new = [one for one in letters if one.topic == topic and place(one) in places]
+            share = self._shares[topic]
+            share.add(count, len(new))
+            if new and share.dead > self._limit * max(WINDOW, share.records):
+                raise TooManyDeadLettersError(
+                    f"the {stage} stops, as it cannot read {share.dead:,} of the last "
+                    f"{share.records:,} records of {topic} (the latest: "
+                    f"{_QUOTED.sub('…', new[-1].reason)}). It leaves its batch there. "
+                    f"Mend the cause, or raise --dead-letter-limit from {self._limit:g}"
+                )
 
 
 class _Share:

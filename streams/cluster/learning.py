@@ -12,14 +12,16 @@ from typing import Any, TypeVar
 from aiokafka import ConsumerRecord, TopicPartition
 from aiokafka.errors import KafkaError
 
+from stimmung.schemas.decoding import Skip
+from stimmung.schemas.messages import Deletion, Feedback, LabelledPost
 from stimmung.streams.cluster.clients import reader
 from stimmung.streams.cluster.cursor import Cursor
-from stimmung.streams.cluster.dead_letters import Sorter
+from stimmung.streams.cluster.dead_letters import Sorter, TooManyDeadLettersError
 from stimmung.streams.cluster.records import from_feedback, from_labels
 from stimmung.streams.cluster.sender import Sender
 from stimmung.streams.cluster.settings import Cluster
 from stimmung.streams.cluster.tasks import first_to_end
-from stimmung.streams.learner import Learner, Offsets
+from stimmung.streams.learner import Fate, Learner, Offsets
 from stimmung.streams.metrics import Metrics
 from stimmung.streams.stores.base import StoreUnavailableError
 from stimmung.streams.stores.redis import LEASE_SECONDS, LeaseLostError, RedisStore
@@ -44,40 +46,57 @@ class LearnerService:
         sorter: Sorter,
         metrics: Metrics,
         pause: float,
+        beside_agents: bool,
     ) -> None:
+        self.is_active = False
+        self.fault: str | None = None
         self._cluster = cluster
+        self._labels_topic = cluster.topic("labels")
         self._learner = learner
         self._store = store
         self._sender = sender
         self._sorter = sorter
         self._metrics = metrics
         self._pause = pause
+        self._beside_agents = beside_agents
+        metrics.learner_active.set_function(lambda: self.is_active)
         self._positions: dict[TopicPartition, int] = {}
         self._has_seen_state = False
         # An update goes on after it is cancelled, and the next one must not overlap with it.
         self._thread = ThreadPoolExecutor(1)
 
     async def run(self) -> None:
-        complaint = None
         try:
-            while True:
-                try:
-                    if await asyncio.to_thread(self._store.take_lease):
-                        log.info("This worker is the learner.")
-                        complaint = None
-                        with self._metrics.learner_active.track_inprogress():
-                            await first_to_end(self._keep_lease(), self._follow())
-                except (StoreUnavailableError, KafkaError) as error:
-                    if complaint != (complaint := str(error)):
-                        log.warning("Feedback waits in Kafka: %s", error)
-                self._positions = {}
-                await asyncio.sleep(_STANDBY_SECONDS)
+            await self._lead_or_stand_by()
+        except TooManyDeadLettersError as error:
+            # Anyone who can send feedback could otherwise stop the labelling, too.
+            if not self._beside_agents:
+                raise
+            self.fault = str(error)
+            log.error("%s. This worker goes on labelling.", error)
         finally:
             self._store.give_up_lease()
+        await asyncio.Future()
 
     def progress(self) -> tuple[dict[TopicPartition, int], int]:
-        """While it holds the lease, each partition's next offset; and a count of its lessons."""
+        """Each partition's next offset, unless another worker learns; and a count of lessons."""
         return self._positions, self._learner.lessons_taught
+
+    async def _lead_or_stand_by(self) -> None:
+        complaint = None
+        while True:
+            try:
+                if await asyncio.to_thread(self._store.take_lease):
+                    log.info("This worker is the learner.")
+                    self.is_active, complaint = True, None
+                    await first_to_end(self._keep_lease(), self._follow())
+                self._positions = {}
+            except (StoreUnavailableError, KafkaError) as error:
+                if complaint != (complaint := str(error)):
+                    log.warning("Feedback waits in Kafka: %s", error)
+            finally:
+                self.is_active = False
+            await asyncio.sleep(_STANDBY_SECONDS)
 
     async def _keep_lease(self) -> None:
         while await asyncio.to_thread(self._store.take_lease, renew=True):
@@ -90,14 +109,13 @@ class LearnerService:
         saved = await self._in_turn(self._learner.offsets)
         async with reader(self._cluster.kafka) as consumer:
             partitions = await self._sender.partitions("labels", "feedback")
-            cursor = Cursor(consumer, self._cluster.topic("labels"), saved)
+            cursor = Cursor(consumer, self._labels_topic, saved)
             await cursor.start(partitions)
             recovering = not saved and self._announce_recovery(cursor)
             while partitions == await self._sender.partitions("labels", "feedback"):
                 self._positions = await cursor.positions()
-                served, gold = await cursor.next()
-                if served or gold:
-                    await self._learn(served, gold, Offsets(saved, cursor.bookmarks))
+                if records := await cursor.next():
+                    await self._learn(records, Offsets(saved, cursor.bookmarks), recovering)
                     saved = cursor.bookmarks
                 elif saved != await self._in_turn(self._learner.offsets):
                     return
@@ -105,14 +123,14 @@ class LearnerService:
                 if recovering and await cursor.has_caught_up():
                     log.warning("The learner has recovered all that the topics still held.")
                     recovering = False
-                if (served or gold) and await cursor.lag() < _SLIGHT_LAG:
+                if records and await cursor.lag() < _SLIGHT_LAG:
                     self._positions = await cursor.positions()
                     await asyncio.sleep(self._pause)
 
     def _announce_recovery(self, cursor: Cursor) -> bool:
-        """A first start looks the same, unless there is feedback or this worker knows better."""
+        """Unless this worker has seen state, or posts have had feedback, it is a first start."""
         posts, feedback = (cursor.backlog(self._cluster.topic(n)) for n in ("labels", "feedback"))
-        if not (self._has_seen_state or feedback.records or feedback.expired):
+        if not (self._has_seen_state or (any(posts) and any(feedback))):
             return False
         self._metrics.recoveries.inc()
         log.warning(
@@ -125,15 +143,18 @@ class LearnerService:
         )
         return True
 
-    async def _learn(
-        self, served: list[ConsumerRecord], gold: list[ConsumerRecord], offsets: Offsets
-    ) -> None:
-        outputs = await self._sorter.decode(served, from_labels, "learner")
-        feedback = await self._sorter.decode(gold, from_feedback, "learner")
-        fates = await self._in_turn(self._learner.update, outputs, feedback, offsets)
-        self._metrics.messages.labels("learner").inc(len(outputs) + len(feedback))
+    async def _learn(self, records: list[ConsumerRecord], offsets: Offsets, again: bool) -> None:
+        """`again` is for records that have been read before, and their dead letters counted."""
+        found = await self._sorter.decode(records, self._decode, "learner", limited=not again)
+        messages = [message for message in found if not isinstance(message, Skip)]
+        fates = await self._in_turn(self._learner.update, messages, offsets)
+        fates[Fate.UNUSABLE] += len(found) - len(messages)
+        self._metrics.messages.labels("learner").inc(len(found))
         for fate, count in fates.items():
             self._metrics.feedback.labels(fate.name.lower()).inc(count)
+
+    def _decode(self, record: ConsumerRecord) -> LabelledPost | Deletion | Feedback | Skip:
+        return from_labels(record) if record.topic == self._labels_topic else from_feedback(record)
 
     async def _in_turn(self, work: Callable[..., T], *arguments: Any) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._thread, work, *arguments)

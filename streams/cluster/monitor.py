@@ -91,14 +91,17 @@ class Monitor:
         if done is None:
             return
         learned, lessons = self.learning.progress() if self.learning else ({}, 0)
+        is_learning = self.learning and self.learning.is_active
         done |= learned
         # A worker with no partition still has to reach Kafka.
         ends = await consumer.end_offsets(list(done)) if done else await consumer.topics()
         lag: Counter[str] = Counter()
         waiting: dict[str, Hashable] = {}
         for partition, offset in done.items():
-            lag[partition.topic] += max(0, ends[partition] - offset)
-            if ends[partition] > offset:
+            if ends[partition] < offset:
+                raise StimmungError(f"{partition.topic} has lost records; was it created again?")
+            lag[partition.topic] += ends[partition] - offset
+            if ends[partition] > offset and (is_learning or partition not in learned):
                 # The learner takes its partitions in turns, and a relearning holds up all of them.
                 mark = (sum(learned.values()), lessons) if partition in learned else offset
                 waiting[f"{partition.topic}:{partition.partition}"] = mark
@@ -119,5 +122,6 @@ class Monitor:
             return web.json_response({"status": "starting"}, status=503)
         if problem := self._problem():
             return web.json_response({"status": "failing", "cause": problem}, status=503)
-        warning = {"warning": self._redis_fault} if self._redis_fault else {}
+        fault = self._redis_fault or (self.learning and self.learning.fault)
+        warning = {"warning": fault} if fault else {}
         return web.json_response({"status": "ok", "stages": list(self.stages), **warning})

@@ -80,13 +80,12 @@ def from_labels(record: ConsumerRecord) -> LabelledPost | Deletion:
         return decoding.to_output(decoding.parse_json(record.value))
 
 
-def from_feedback(record: ConsumerRecord) -> Feedback:
+def from_feedback(record: ConsumerRecord) -> Feedback | decoding.Skip:
     origin = _origin(record)
     feedback = decoding.to_feedback(decoding.parse_json(record.value), origin.place)
-    if isinstance(feedback, decoding.Skip):
-        raise InvalidRecordError(f"the label {feedback.reason!r} cannot be learned")
-    # The record's own time is the same on a redelivery, which the clock is not.
-    feedback.at = feedback.at or origin.at or _time_of(record)
+    if isinstance(feedback, Feedback):
+        # The record's own time is the same on a redelivery, which the clock is not.
+        feedback.at = feedback.at or origin.at or _time_of(record)
     return feedback
 
 
@@ -104,10 +103,6 @@ def from_pack(record: ConsumerRecord) -> Pack:
 def to_resent(key: bytes | None, letter: DeadLetter) -> Record:
     origin = Origin(letter.topic, letter.partition, letter.offset, letter.at)
     return Record(key, letter.original or b"", [(_ORIGIN_HEADER, encode(origin))])
-
-
-def is_resent(record: ConsumerRecord) -> bool:
-    return _resent_from(record) is not None
 
 
 def _check_format(found: int, record: ConsumerRecord) -> None:

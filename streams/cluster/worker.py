@@ -54,7 +54,14 @@ class Worker:
                     agents = Agents(cluster, stages, served, sender, sorter, metrics)
                 if store and learner:
                     learning = LearnerService(
-                        cluster, learner, store, sender, sorter, metrics, self.learning_pause
+                        cluster,
+                        learner,
+                        store,
+                        sender,
+                        sorter,
+                        metrics,
+                        self.learning_pause,
+                        bool(agents),
                     )
                 health = Health(self.stall_seconds)
                 monitor = Monitor(cluster, stages, agents, learning, metrics, health)

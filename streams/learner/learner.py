@@ -12,8 +12,8 @@ from msgspec.structs import replace
 from stimmung.models.folders import Models
 from stimmung.models.online.challenger import Challenger
 from stimmung.schemas.errors import excerpt
-from stimmung.schemas.messages import Deletion, Feedback, LabelledPost
-from stimmung.streams.learner.ledger import GOLD, Fate, Gold, Golds, Ledger, changes_key
+from stimmung.schemas.messages import Feedback
+from stimmung.streams.learner.ledger import GOLD, Event, Fate, Gold, Golds, Ledger, changes_key
 from stimmung.streams.learner.quality import DEFAULT_WINDOW, Window
 from stimmung.streams.stores.base import (
     STATE,
@@ -54,21 +54,19 @@ class Learner:
         self._has_warned = False
         self.lessons_taught = 0
 
-    def update(
-        self,
-        outputs: Sequence[LabelledPost | Deletion] = (),
-        feedback: Sequence[Feedback] = (),
-        offsets: Offsets | None = None,
-    ) -> Counter[Fate]:
+    def update(self, messages: Sequence[Event], offsets: Offsets | None = None) -> Counter[Fate]:
         """Remember what was served and learn from feedback. `offsets` are saved with the rest."""
         now = datetime.now(UTC)
-        feedback = [item if item.at else replace(item, at=now) for item in feedback]
+        messages = [
+            replace(one, at=now) if isinstance(one, Feedback) and not one.at else one
+            for one in messages
+        ]
         with self._store.transaction() as transaction:
             if offsets:
                 _advance(transaction, offsets)
             window = Window(transaction, self._window_size)
             ledger = Ledger(transaction, self._models, window)
-            ledger.record(outputs, feedback)
+            ledger.record(messages)
             window.save()
             for lang, lessons in ledger.lessons.items():
                 self._teach(transaction, lang, lessons)

@@ -24,6 +24,8 @@ WAITING: Final = Table("waiting", 100_000, _WEEK)
 GOLD: Final = Table("gold", 100_000)
 _TEXTS_PER_ID = 50
 
+Event = LabelledPost | Deletion | Feedback
+
 
 class Fate(StrEnum):
     """What became of a piece of feedback."""
@@ -81,20 +83,18 @@ class Ledger:
         self._window = window
         self._new_posts: list[LabelledPost] = []
 
-    def record(
-        self, outputs: Sequence[LabelledPost | Deletion], feedback: Sequence[Feedback]
-    ) -> None:
-        """Every piece of feedback must have its `at`."""
+    def record(self, messages: Sequence[Event]) -> None:
+        """In the order in which they happened. Every piece of feedback must have its `at`."""
         for table in POSTS, WAITING, GOLD:
-            self._transaction.prefetch(table, [message.id for message in (*outputs, *feedback)])
-        for output in outputs:
-            if isinstance(output, Deletion):
-                self._forget(output.id)
+            self._transaction.prefetch(table, [message.id for message in messages])
+        for message in messages:
+            if isinstance(message, LabelledPost):
+                self._remember(message)
+            elif isinstance(message, Deletion):
+                self._forget(message.id)
             else:
-                self._remember(output)
+                self.fates[self._accept(message)] += 1
         add_to_tally(self._transaction, self._new_posts)
-        for item in feedback:
-            self.fates[self._accept(item)] += 1
 
     def _forget(self, post_id: str) -> None:
         self._transaction.put(POSTS, post_id, Remembered())
