@@ -27,12 +27,22 @@ def changes(numbers: Ints) -> Bools:
     return differs
 
 
+def distinct(numbers: Ints) -> Ints:
+    # np.unique hashes, which is several times slower.
+    ordered = np.sort(numbers)
+    return ordered[changes(ordered)]
+
+
+def run_starts(lengths: Ints) -> Ints:
+    return np.cumsum(lengths) - lengths
+
+
 def run_positions(starts: Ints, lengths: Ints) -> Ints:
     """
     >>> run_positions(np.array([7, 2]), np.array([2, 3]))
     array([7, 8, 2, 3, 4])
     """
-    shifts = np.repeat(starts - np.cumsum(lengths) + lengths, lengths)
+    shifts = np.repeat(starts - run_starts(lengths), lengths)
     return shifts + np.arange(len(shifts))
 
 
@@ -42,7 +52,7 @@ def split_runs(items: list[T], lengths: Ints) -> list[list[T]]:
 
 def sum_runs(rows: NDArray[Any], lengths: Ints) -> NDArray[Any]:
     sums, filled = np.zeros((len(lengths), *rows.shape[1:]), rows.dtype), lengths > 0
-    sums[filled] = np.add.reduceat(rows, (np.cumsum(lengths) - lengths)[filled])
+    sums[filled] = np.add.reduceat(rows, run_starts(lengths)[filled])
     return sums
 
 

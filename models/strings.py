@@ -16,7 +16,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from stimmung.models.arrays import Ints, changes, lengths_of, run_positions
+from stimmung.models.arrays import Ints, distinct, lengths_of, run_positions, run_starts
 from stimmung.models.hashing import extend, to_buckets
 
 T = TypeVar("T")
@@ -96,7 +96,7 @@ class _Rows:
 
     def missing(self, numbers: Ints, store_size: int) -> Ints:
         self._places = _grown(self._places, store_size)
-        return _distinct(numbers[self._places.take(numbers) == 0])
+        return distinct(numbers[self._places.take(numbers) == 0])
 
     def add(self, numbers: Ints, rows: NDArray[Any]) -> None:
         start, self._count = self._count, self._count + len(numbers)
@@ -144,7 +144,7 @@ class RewriteTable:
             if len(new := spans.missing(numbers, len(store))):
                 made = list(map(self._rewrite, store.strings(new)))
                 lengths = lengths_of(made)
-                starts = len(runs) + np.cumsum(lengths) - lengths
+                starts = len(runs) + run_starts(lengths)
                 runs = np.concatenate([runs, store.numbers(flattened(made))], dtype=np.int32)
                 self._runs[store] = spans, runs
                 spans.add(new, np.column_stack([starts, lengths]))
@@ -157,14 +157,8 @@ def flattened(runs: Iterable[Sequence[T]]) -> list[T]:
 
 
 def _look_up(keys: Sequence[Any], table: Mapping[Any, T] | Sequence[T]) -> Sequence[T]:
-    """Twice as fast as a comprehension; but of a single key, itemgetter makes no tuple."""
+    """Faster than a comprehension; but of a single key, itemgetter makes no tuple."""
     return itemgetter(*keys)(table) if len(keys) > 1 else [table[key] for key in keys]
-
-
-def _distinct(numbers: Ints) -> Ints:
-    # np.unique hashes, which is several times slower.
-    ordered = np.sort(numbers)
-    return ordered[changes(ordered)]
 
 
 def _grown(array: NDArray[Any], size: int) -> NDArray[Any]:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -16,6 +15,7 @@ from stimmung.models.arrays import (
     changes,
     lengths_of,
     run_positions,
+    run_starts,
     split_runs,
     sum_runs,
 )
@@ -56,17 +56,12 @@ class TokenBatch:
         """Of batches in one store. It has hits only if they all have."""
         tokens = np.concatenate([batch.tokens for batch in batches])
         lengths = np.concatenate([batch.lengths for batch in batches])
-        starts = accumulate([len(batch.tokens) for batch in batches], initial=0)
-        parts = [
-            batch.hits.moved(start)
-            for batch, start in zip(batches, starts, strict=False)
-            if batch.hits
-        ]
-        hits = (
-            Hits(*map(np.concatenate, zip(*parts, strict=True)))
-            if len(parts) == len(batches)
-            else None
-        )
+        hits = None
+        if all(batch.hits for batch in batches):
+            starts = run_starts(lengths_of([batch.tokens for batch in batches]))
+            pairs = zip(batches, starts, strict=True)
+            parts = [batch.hits.moved(start) for batch, start in pairs if batch.hits]
+            hits = Hits(*map(np.concatenate, zip(*parts, strict=True)))
         return cls(batches[0].store, tokens, lengths, hits)
 
     def __len__(self) -> int:
@@ -74,7 +69,7 @@ class TokenBatch:
 
     @cached_property
     def starts(self) -> Ints:
-        return np.cumsum(self.lengths) - self.lengths
+        return run_starts(self.lengths)
 
     @cached_property
     def owners(self) -> Ints:

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from stimmung.models.arrays import distinct
 from stimmung.models.strings import StringTable
 from stimmung.models.text.cleaning import cleaned
 from stimmung.models.text.language import Language
@@ -46,7 +47,7 @@ class Detector:
         """For each text one of the languages, or the code of another. `stretches` is their cut."""
         batch = cut(texts) if stretches is None else stretches
         numbers, markers = batch.look_up(self._table), len(self._belongs)
-        found = np.unique((batch.owners * markers + numbers)[numbers > 0])
+        found = distinct((batch.owners * markers + numbers)[numbers > 0])
         counts = np.zeros((len(batch), len(self._languages)))
         np.add.at(counts, found // markers, self._belongs[found % markers])
         counts[batch.owners[numbers == _OTHER_SCRIPT]] = 0

@@ -53,8 +53,8 @@ class Normalizer:
         return _without_addresses(TokenBatch(stretches.store, tokens, stretches.totals(counts)))
 
     def _read_stretch(self, stretch: str) -> Sequence[str]:
-        if _PLAIN_WORD.fullmatch(stretch) and not _SUSPECT.search(lower := stretch.lower()):
-            return self._spelled_out(stretch) if lower in self.vocabulary.slang else (stretch,)
+        if _needs_no_repair(stretch):
+            return self._spelled_out(stretch)
         tokens: list[str] = []
         for piece in pieces(stretch):
             tokens += (self._read_short_piece if len(piece) < 8 else self._read_piece)(piece)
@@ -83,7 +83,7 @@ class Normalizer:
         return [token for word in words for token in self.vocabulary.split(word)]
 
     def _read_word(self, piece: str) -> tuple[str, ...]:
-        if _PLAIN_WORD.fullmatch(piece) and not _SUSPECT.search(piece.lower()):
+        if _needs_no_repair(piece):
             return self._spelled_out(piece)
         if _LAUGHTER.fullmatch(piece[:_MAX_WORD_CHARS]):
             return ("hahaha",)
@@ -101,6 +101,10 @@ class Normalizer:
 
     def _spelled_out(self, word: str) -> tuple[str, ...]:
         return tuple(self.vocabulary.slang.get(word.lower(), word).split())
+
+
+def _needs_no_repair(word: str) -> bool:
+    return bool(_PLAIN_WORD.fullmatch(word)) and not _SUSPECT.search(word.lower())
 
 
 def _without_addresses(batch: TokenBatch) -> TokenBatch:

@@ -16,12 +16,9 @@ from stimmung.cli.dead_letters import dead_letters
 from stimmung.cli.feedback import feedback
 from stimmung.cli.live import demo, run
 from stimmung.cli.replay import replay
+from stimmung.cli.statuses import INTERRUPTED, READER_GONE, UNUSABLE
 from stimmung.cli.train import train
 from stimmung.schemas.errors import StimmungError
-
-_UNUSABLE = 2
-_INTERRUPTED = 130
-_READER_GONE = 141
 
 
 class _Commands(click.Group):
@@ -40,17 +37,17 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except KeyboardInterrupt:
-            sys.exit(_INTERRUPTED)
+            sys.exit(INTERRUPTED)
         except BrokenPipeError:
             # Python would complain again when it flushes at exit.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            sys.exit(_READER_GONE)
+            sys.exit(READER_GONE)
         except OSError as error:
             cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
         except StimmungError as error:
             cause = str(error)
         click.echo(f"stimmung: {cause}", err=True)
-        sys.exit(_UNUSABLE)
+        sys.exit(UNUSABLE)
 
 
 @click.group(

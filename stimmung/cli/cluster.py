@@ -12,6 +12,7 @@ from stimmung.cli import options
 from stimmung.cli.intake import Intake, progress
 from stimmung.cli.logs import FORMATS, quiet_clients, start_logging
 from stimmung.cli.servers import required, servers
+from stimmung.cli.statuses import CRASHED, UNUSABLE
 from stimmung.schemas.decoding import to_post
 from stimmung.schemas.errors import StimmungError
 from stimmung.schemas.messages import Deletion, Feedback, Post
@@ -23,9 +24,6 @@ from stimmung.streams.cluster.settings import (
 )
 
 log = logging.getLogger(__name__)
-
-_CRASHED = 1
-_UNUSABLE = 2
 
 
 @click.command()
@@ -91,19 +89,16 @@ def worker(
 
     start_logging(log_format)
     address = (host, port) if port else None
-
-    async def work() -> None:
-        await Worker(cluster, Models(model_folders), stages, http_address=address, **limits).run()
-
     status = 0
     try:
-        run_until_signalled(work())
+        process = Worker(cluster, Models(model_folders), stages, http_address=address, **limits)
+        run_until_signalled(process.run())
     except StimmungError as error:
         log.error("%s", error)
-        status = _UNUSABLE
+        status = UNUSABLE
     except Exception:
         log.exception("A stage has failed; what it was working on is still in Kafka.")
-        status = _CRASHED
+        status = CRASHED
     # Without a broker, Faust's thread never ends, and Python would wait for it.
     os._exit(status)
 

@@ -10,6 +10,7 @@ from stimmung.cli.intake import progress
 from stimmung.cli.logs import quiet_clients
 from stimmung.cli.options import Command
 from stimmung.cli.servers import required, servers
+from stimmung.cli.statuses import SOME_REJECTED
 from stimmung.schemas.errors import InvalidRecordError, StimmungError, excerpt
 from stimmung.schemas.messages import DeadLetter
 from stimmung.schemas.spellings import parse_time
@@ -118,6 +119,8 @@ def resend(ids: tuple[str, ...], everything: bool, cluster: Cluster | None, **fi
     if not (ids or everything or any(filters.values())):
         raise click.UsageError("Give ids, a filter, or --all.")
 
+    cluster = required(cluster)
+
     import asyncio
 
     from stimmung.streams.cluster import post_office
@@ -125,11 +128,11 @@ def resend(ids: tuple[str, ...], everything: bool, cluster: Cluster | None, **fi
 
     async def resend_all() -> tuple[int, int]:
         count = refused = 0
-        await post_office.check_deployment(required(cluster))
-        async with connect(required(cluster)) as sender:
+        await post_office.check_deployment(cluster)
+        async with connect(cluster) as sender:
             with progress("Resent") as advance:
                 batch: list[Found] = []
-                async for found in _matching(required(cluster), ids, **filters):
+                async for found in _matching(cluster, ids, **filters):
                     if found.obstacle:
                         refused += 1
                         click.echo(f"{found.id}: not resent: {found.obstacle}", err=True)
@@ -145,7 +148,7 @@ def resend(ids: tuple[str, ...], everything: bool, cluster: Cluster | None, **fi
 
     count, refused = asyncio.run(resend_all())
     click.echo(f"Resent {count:,}.", err=True)
-    sys.exit(1 if refused else 0)
+    sys.exit(SOME_REJECTED if refused else 0)
 
 
 async def _matching(

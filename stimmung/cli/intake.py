@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
+from stimmung.cli.statuses import SOME_REJECTED, UNUSABLE
 from stimmung.schemas.decoding import Fields, Skip
 from stimmung.schemas.errors import StimmungError
 from stimmung.schemas.readers import STDIN, ReadOptions, Reject, read
@@ -24,7 +25,7 @@ class Intake:
 
     @property
     def exit_status(self) -> int:
-        return 2 if self._some_file_unusable else 1 if self.rejected else 0
+        return UNUSABLE if self._some_file_unusable else SOME_REJECTED if self.rejected else 0
 
     def records(
         self, sources: Sequence[str], convert: Callable[[Fields, str], T | Skip]

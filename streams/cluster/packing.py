@@ -11,7 +11,7 @@ from stimmung.models.folders import Models
 from stimmung.models.strings import StringStore
 from stimmung.models.text.cleaning import is_blank
 from stimmung.models.tokens import Hits, TokenBatch
-from stimmung.schemas.messages import Post, encode
+from stimmung.schemas.messages import Deletion, Post, encode
 from stimmung.schemas.packs import PACK_FORMAT, Columns, Draft, Pack
 from stimmung.streams import stages
 from stimmung.streams.stages import Drafts, Group
@@ -40,9 +40,10 @@ def to_packs(drafts: Drafts, indexes: Sequence[int], models: Models, since: int)
 
 def from_packs(packs: Sequence[Pack], models: Models) -> Drafts:
     """Where another normalizer or lexicon was at work, tokens are made again from the texts."""
-    messages = [draft.message for pack in packs for draft in pack.drafts]
+    drafts = [draft for pack in packs for draft in pack.drafts]
+    messages = [draft.message for draft in drafts]
     indexes = defaultdict(list)
-    for index, draft in enumerate(draft for pack in packs for draft in pack.drafts):
+    for index, draft in enumerate(drafts):
         if draft.post and not draft.reason:
             indexes[draft.post.lang].append(index)
     groups = {}
@@ -57,18 +58,16 @@ def from_packs(packs: Sequence[Pack], models: Models) -> Drafts:
 
 
 def _pack(drafts: Drafts, indexes: Sequence[int], models: Models, since: int) -> Pack:
-    columns, grouped = {}, set[int]()
+    columns = {}
     for lang, group in drafts.groups.items():
-        grouped.update(group.indexes)
         if len(rows := np.flatnonzero(np.isin(group.indexes, indexes))):
             columns[lang] = _columns(group.tokens.select(rows), models[lang].language.fingerprint)
+    return Pack(PACK_FORMAT, [_draft(drafts.messages[index]) for index in indexes], columns, since)
 
-    def draft(index: int) -> Draft:
-        message = drafts.messages[index]
-        has_text = index in grouped or not isinstance(message, Post) or not is_blank(message.text)
-        return Draft.of(message, None if has_text else "no_text")
 
-    return Pack(PACK_FORMAT, list(map(draft, indexes)), columns, since)
+def _draft(message: Post | Deletion) -> Draft:
+    is_empty = isinstance(message, Post) and is_blank(message.text)
+    return Draft.of(message, "no_text" if is_empty else None)
 
 
 def _columns(batch: TokenBatch, fingerprint: str) -> Columns:

@@ -5,14 +5,13 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Iterable
 from typing import NamedTuple
 
-import msgspec
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 from aiokafka.errors import KafkaError
 
 from stimmung.schemas.errors import StimmungError
 from stimmung.schemas.messages import DeadLetter
 from stimmung.streams.cluster.clients import reader
-from stimmung.streams.cluster.records import Record, to_resent
+from stimmung.streams.cluster.records import Record, from_dead_letters, to_resent
 from stimmung.streams.cluster.sender import Sender
 from stimmung.streams.cluster.settings import TOPICS, Cluster
 from stimmung.streams.cluster.topics import has_topic
@@ -56,9 +55,7 @@ async def read_dead_letters(cluster: Cluster) -> AsyncIterator[Found]:
                     await asyncio.sleep(0.01)
             for partition, end in (await consumer.end_offsets(partitions)).items():
                 async for record in _up_to(end, partition, consumer):
-                    try:
-                        letter = msgspec.json.decode(record.value or b"", type=DeadLetter)
-                    except (msgspec.DecodeError, UnicodeError, RecursionError):
+                    if (letter := from_dead_letters(record)) is None:
                         continue
                     place = letter.topic, letter.partition, letter.offset, letter.at
                     if letter.topic in sources and place not in seen:

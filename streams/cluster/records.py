@@ -100,6 +100,14 @@ def from_pack(record: ConsumerRecord) -> Pack:
     return pack
 
 
+def from_dead_letters(record: ConsumerRecord) -> DeadLetter | None:
+    """None for anything else that was written to their topic."""
+    try:
+        return msgspec.json.decode(record.value or b"", type=DeadLetter)
+    except _UNREADABLE:
+        return None
+
+
 def to_resent(key: bytes | None, letter: DeadLetter) -> Record:
     origin = Origin(letter.topic, letter.partition, letter.offset, letter.at)
     return Record(key, letter.original or b"", [(_ORIGIN_HEADER, encode(origin))])

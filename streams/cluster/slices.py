@@ -90,7 +90,7 @@ class SlicingConsumer(driver.Consumer):
         """A full queue holds up fetching by itself. Faust would also sleep for a second."""
 
     async def _getmany(self, active_partitions: set[TP] | None, timeout: float) -> Any:
-        """Slices span partitions: a stage takes about as long for one post as for fifty."""
+        """Slices span partitions: for a few dozen posts, most of a stage's cost is fixed."""
         fetched = await super()._getmany(active_partitions, timeout)
         by_topic: dict[str, list[Slice]] = defaultdict(lambda: [Slice()])
         for partition, records in fetched.items():

@@ -85,8 +85,9 @@ class Ledger:
 
     def record(self, messages: Sequence[Event]) -> None:
         """In the order in which they happened. Every piece of feedback must have its `at`."""
+        ids = [message.id for message in messages]
         for table in POSTS, WAITING, GOLD:
-            self._transaction.prefetch(table, [message.id for message in messages])
+            self._transaction.prefetch(table, ids)
         for message in messages:
             if isinstance(message, LabelledPost):
                 self._remember(message)
