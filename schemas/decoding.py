@@ -1,8 +1,9 @@
 """Turns one record, from a file or a topic, into a validated message."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from hashlib import blake2b
-from typing import Any, TypeVar
+from typing import Any, Final, Generic, TypeVar
 
 import msgspec
 import orjson
@@ -38,6 +39,15 @@ class Skip(msgspec.Struct):
     reason: str
 
 
+# What a record of an outside format holds: the fields of a message, or nothing of use.
+Event = Fields | Skip
+
+
+def filled(**fields: Any) -> Fields:
+    """Without those that have no value."""
+    return {name: value for name, value in fields.items() if value is not None and value != {}}
+
+
 def parse_json(raw: bytes | str | None) -> Fields:
     if raw is None:
         raise InvalidRecordError("the record has no value")
@@ -69,7 +79,7 @@ def to_post(fields: Fields, place: str) -> Post | Deletion:
 
 def to_example(fields: Fields, place: str) -> Example | Skip:
     if is_mixed(fields.get("label")):
-        return Skip("mixed")
+        return Skip("labelled mixed")
     post = to_post(fields, place)
     if isinstance(post, Deletion):
         return Skip("deletion")
@@ -88,7 +98,7 @@ def to_post_or_example(fields: Fields, place: str) -> Post | Deletion | Example:
 
 def to_feedback(fields: Fields, place: str) -> Feedback | Skip:
     if is_mixed(fields.get("label")):
-        return Skip("mixed")
+        return Skip("labelled mixed")
     fields = _tidied(fields, "at")
     if fields.get("label") is not None:
         fields["label"] = parse_label(fields["label"])
@@ -97,6 +107,21 @@ def to_feedback(fields: Fields, place: str) -> Feedback | Skip:
     if "id" not in fields:
         raise InvalidRecordError("missing field `id` (or a spreadsheet rounded it), and no `text`")
     return validate(fields, Feedback)
+
+
+@dataclass(frozen=True)
+class Target(Generic[T]):
+    """What a command makes of records, and so which columns a file must have."""
+
+    convert: Callable[[Fields, str], T | Skip]
+    needs: tuple[str, ...]
+    reads_label: bool = True
+
+
+POSTS: Final[Target[Post | Deletion]] = Target(to_post, ("text",), reads_label=False)
+POSTS_OR_EXAMPLES: Final[Target[Post | Deletion | Example]] = Target(to_post_or_example, ("text",))
+EXAMPLES: Final[Target[Example]] = Target(to_example, ("text", "label"))
+FEEDBACK: Final[Target[Feedback]] = Target(to_feedback, ("label",))
 
 
 def to_output(fields: Fields) -> LabelledPost | Deletion:
@@ -122,6 +147,8 @@ def validate(fields: Fields, message: type[T]) -> T:
         cause = cause.replace("Object missing required field", "missing field")
         cause = cause[0].lower() + cause[1:200]
         raise InvalidRecordError(f"`{path}: {cause}" if path else cause) from None
+    except RecursionError:
+        raise InvalidRecordError("the record is nested too deeply") from None
 
 
 def _tidied(fields: Fields, time_field: str) -> Fields:

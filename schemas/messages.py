@@ -17,6 +17,9 @@ MAX_TEXT_CHARS: Final = 100_000
 MAX_META_BYTES: Final = 100_000
 MAX_META_DEPTH: Final = 32
 
+# The key in `meta` for the language that an author has claimed. Detection leans to it.
+DECLARED_LANG: Final = "declared_lang"
+
 Text = Annotated[str, Meta(max_length=MAX_TEXT_CHARS)]
 Name = Annotated[str, Meta(min_length=1, max_length=2_000)]
 Revision = Annotated[int, Meta(ge=0, lt=2**63 - 1)]

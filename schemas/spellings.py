@@ -2,7 +2,8 @@
 
 import re
 import warnings
-from datetime import UTC, datetime
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 
 from stimmung.schemas.errors import InvalidRecordError, excerpt
@@ -20,7 +21,13 @@ _LANGUAGES = {
     **dict.fromkeys(("und", "zxx", "mul", "art", "qam", "qct", "qht", "qme", "qst", "na", "nan")),
 }
 _SCIENTIFIC_NOTATION = re.compile(r"\d[.,]?\d*E\+\d+", re.IGNORECASE)
-_UNIX_TIME = re.compile(r"\d{9,13}(\.\d+)?")
+_UNIX_TIME = re.compile(r"(\d{9,13}|\d{16})(\.\d+)?")
+_SPREADSHEET_DAYS = re.compile(r"[3-5]\d{4}([.,]\d+)?")
+_TWITTER_TIME = re.compile(
+    r"[A-Z][a-z]{2} [A-Z][a-z]{2} \d\d \d\d:\d\d:\d\d ([+-]\d{4}|UTC|GMT|[ECMP][DS]T) \d{4}"
+)
+_YEAR_LAST = re.compile(r"\s*(\d\d?)[/-](\d\d?)[/-](\d\d|\d{4})\b")
+_DOTTED_CLOCK = re.compile(r"(?<=\d\d )(\d\d?)\.(\d\d)$")
 _YEAR_FIRST = re.compile(r"\d{4}\D")
 _DOTTED_DATE = re.compile(r"\d\d?\.\s?\d\d?\.")
 
@@ -31,11 +38,29 @@ def is_mixed(label: object) -> bool:
 
 
 def is_label(value: str) -> bool:
-    return value.strip().lower() in _LABELS
+    return value.strip().lower() in _LABELS or is_mixed(value)
 
 
 def looks_like_formula(cell: str) -> bool:
     return cell.lstrip(" \n").startswith(("=", "+", "-", "@", "\t", "\r"))
+
+
+def guarded(cell: str) -> str:
+    """With the apostrophe that keeps a spreadsheet from running the cell, or rounding it.
+
+    >>> guarded("=1+1"), guarded("1169246717864136705"), guarded("2025")
+    ("'=1+1", "'1169246717864136705", '2025')
+    """
+    return f"'{cell}" if _needs_guard(cell) else cell
+
+
+def unguarded(cell: str) -> str:
+    return cell[1:] if cell[:1] == "'" and _needs_guard(cell[1:]) else cell
+
+
+def _needs_guard(cell: str) -> bool:
+    # From twelve digits on, Excel shows and saves a number like 1.23457E+11.
+    return looks_like_formula(cell) or (len(cell) > 11 and cell.isdigit())
 
 
 def parse_label(value: object) -> Label:
@@ -73,6 +98,28 @@ def parse_id(value: object) -> object:
     return str(value) if type(value) is int else value
 
 
+def is_day_first(dates: Iterable[str]) -> bool | None:
+    """None where no date has a day past the twelfth, or they disagree.
+
+    >>> is_day_first(["01/02/2025", "24-02-2025"]), is_day_first(["01/02/2025"])
+    (True, None)
+    """
+    pairs = [(int(date[1]), int(date[2])) for date in map(_YEAR_LAST.match, dates) if date]
+    orders = {first > 12 for first, second in pairs if max(first, second) > 12}
+    return orders.pop() if len(orders) == 1 else None
+
+
+def with_year_first(time: str, day_first: bool) -> str:
+    """
+    >>> with_year_first("1/2/25 18:30", day_first=True)
+    '2025-02-01 18:30'
+    """
+    if not (date := _YEAR_LAST.match(time)):
+        return time
+    day, month = (date[1], date[2]) if day_first else (date[2], date[1])
+    return f"{('20' + date[3])[-4:]}-{month:0>2}-{day:0>2}{time[date.end() :]}"
+
+
 def parse_time(value: object, field: str) -> datetime:
     """A time in UTC. One without a zone is taken to be in UTC already.
 
@@ -80,7 +127,7 @@ def parse_time(value: object, field: str) -> datetime:
     '2025-12-31T18:30:00+00:00'
     """
     try:
-        moment = _parse_time(str(value).strip())
+        moment = value if isinstance(value, datetime) else _parse_time(str(value).strip())
         return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
     except InvalidRecordError as error:
         raise InvalidRecordError(f"`{field}`: {error}") from None
@@ -93,7 +140,17 @@ def parse_time(value: object, field: str) -> datetime:
 def _parse_time(text: str) -> datetime:
     if _UNIX_TIME.fullmatch(text):
         number = float(text)
-        return datetime.fromtimestamp(number / 1000 if number > 1e11 else number, UTC)
+        per_second = 1e6 if number > 1e14 else 1e3 if number > 1e11 else 1
+        return datetime.fromtimestamp(number / per_second, UTC)
+    if _SPREADSHEET_DAYS.fullmatch(text):
+        seconds = round(float(text.replace(",", ".")) * 86_400)
+        return datetime(1899, 12, 30) + timedelta(seconds=seconds)
+    if _TWITTER_TIME.fullmatch(text):
+        from email.utils import parsedate_to_datetime
+
+        return parsedate_to_datetime(text)
+    # Python would read the minutes of 11.35 as a fraction.
+    text = _DOTTED_CLOCK.sub(r"\1:\2", text.removesuffix(" Uhr"))
     try:
         return datetime.fromisoformat(text)
     except ValueError:
@@ -117,6 +174,7 @@ def _parse_free_form_time(text: str) -> datetime:
         raise ValueError("part of the date is missing")
     if not day_first and not _YEAR_FIRST.match(text) and moment != read(True, datetime(2000, 1, 1)):
         raise InvalidRecordError(
-            f"{excerpt(text)} can be day/month or month/day; write it like 2025-12-31"
+            f"{excerpt(text)} can be day/month or month/day; write it like 2025-12-31, "
+            "or use --dates day-first or --dates month-first"
         )
     return moment

@@ -24,6 +24,7 @@ class Metrics(Collector):
             "messages", "Messages that a stage has handled, redeliveries included.", "stage"
         )
         self.dead_letters = self._counter("dead_letters", "Records that were set aside.", "stage")
+        self.skipped = self._counter("skipped", "Platforms' events on raw that are no public post.")
         self.feedback = self._counter("feedback", "Gold labels, by what became of them.", "fate")
         self.recoveries = self._counter("recoveries", "Times that the learner found Redis empty.")
         self.lag = self._gauge(

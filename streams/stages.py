@@ -12,7 +12,8 @@ from stimmung.models.text.cleaning import is_blank
 from stimmung.models.text.lexicon import lexicon_scores
 from stimmung.models.text.pieces import cut
 from stimmung.models.tokens import TokenBatch
-from stimmung.schemas.messages import Deletion, LabelledPost, ModelVersion, Post
+from stimmung.schemas.messages import DECLARED_LANG, Deletion, LabelledPost, ModelVersion, Post
+from stimmung.schemas.spellings import parse_language
 from stimmung.streams.versions import ServedModels
 
 
@@ -48,7 +49,9 @@ def normalize(messages: Iterable[Post | Deletion], models: Models) -> Drafts:
     indexes, texts = list(posts), [post.text for post in posts.values()]
     stretches, langs = cut(texts), [post.lang for post in posts.values()]
     if untagged := [row for row, lang in enumerate(langs) if not lang]:
-        found = models.detector.detect([texts[row] for row in untagged], stretches.select(untagged))
+        declared = [declared_language(posts[indexes[row]]) for row in untagged]
+        some = [texts[row] for row in untagged]
+        found = models.detector.detect(some, stretches.select(untagged), declared)
         for row, lang in zip(untagged, found, strict=True):
             langs[row] = lang
             drafts.messages[indexes[row]] = replace(posts[indexes[row]], lang=lang)
@@ -57,6 +60,11 @@ def normalize(messages: Iterable[Post | Deletion], models: Models) -> Drafts:
             tokens = models[lang].language.normalizer.normalize(stretches.select(rows))
             drafts.groups[lang] = Group([indexes[row] for row in rows], tokens)
     return drafts
+
+
+def declared_language(post: Post) -> str | None:
+    tag = post.meta and post.meta.get(DECLARED_LANG)
+    return parse_language(tag) if isinstance(tag, str) else None
 
 
 def score(drafts: Drafts, models: Models) -> Drafts:

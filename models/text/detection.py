@@ -32,6 +32,8 @@ _FOREIGN_LETTER = re.compile(r"[^\x00-ɏ]")
 # A supported language wins unless the detector's first choice is this many times as likely.
 _LEANING = 4
 _UNKNOWN_RARITY = 26
+# How much rarer its words may be, on average, for a declared language still to win.
+_DECLARED_LEAD = 1
 
 
 class Detector:
@@ -43,8 +45,16 @@ class Detector:
         self._belongs = np.array([[word in some for some in markers] for word in words])
         self._table = StringTable(lambda some: np.fromiter(map(self._number, some), np.int32))
 
-    def detect(self, texts: Sequence[str], stretches: TokenBatch | None = None) -> list[str]:
-        """For each text one of the languages, or the code of another. `stretches` is their cut."""
+    def detect(
+        self,
+        texts: Sequence[str],
+        stretches: TokenBatch | None = None,
+        declared: Sequence[str | None] | None = None,
+    ) -> list[str]:
+        """For each text one of the languages, or the code of another.
+
+        `stretches` is their cut. What their authors have `declared` decides where the words do not.
+        """
         batch = cut(texts) if stretches is None else stretches
         numbers, markers = batch.look_up(self._table), len(self._belongs)
         found = distinct((batch.owners * markers + numbers)[numbers > 0])
@@ -55,8 +65,10 @@ class Detector:
         sure = most - 2 * second >= np.maximum(_SURE_MARKERS, _SURE_MARKER_SHARE * batch.lengths)
         codes = list(self._languages)
         return [
-            codes[best] if is_sure else _weigh_words(text, self._languages)
-            for text, best, is_sure in zip(texts, counts.argmax(axis=1), sure, strict=True)
+            codes[best] if is_sure else _weigh_words(text, self._languages, claim)
+            for text, claim, best, is_sure in zip(
+                texts, declared or [None] * len(texts), counts.argmax(axis=1), sure, strict=True
+            )
         ]
 
     def _number(self, stretch: str) -> int:
@@ -72,7 +84,7 @@ def _markers(language: Language) -> set[str]:
     return {word for word, rarity in rarities if rarity <= _MARKER_RARITY and len(word) > 2}
 
 
-def _weigh_words(text: str, languages: Mapping[str, Language]) -> str:
+def _weigh_words(text: str, languages: Mapping[str, Language], declared: str | None) -> str:
     found = pieces(cleaned(unicodedata.normalize("NFKC", text[:_MAX_CHARS])))
     # Hashtags are often in another language.
     words = [piece.lower() for piece in found if piece.isalpha() and piece not in ("RT", "http")]
@@ -87,18 +99,22 @@ def _weigh_words(text: str, languages: Mapping[str, Language]) -> str:
         code: _rarities(words, language) if words else _hashtag_rarities(text, language)
         for code, language in languages.items()
     }
-    closest = min(rarities, key=lambda code: sum(rarities[code]) / (len(rarities[code]) or 1))
+    means = {code: sum(some) / (len(some) or 1) for code, some in rarities.items()}
+    closest = min(means, key=lambda code: means[code] - _DECLARED_LEAD * (code == declared))
+    foreign = None if declared in languages else declared
     if not words:
-        return closest
+        return foreign or closest
 
     known = 1 - rarities[closest].count(_UNKNOWN_RARITY) / len(words)
     if known == 1 or (known >= _SURE_SHARE and len(words) >= _SURE_WORDS):
         return closest
     guesses = _guesses(" ".join(words))
+    supported = max(guesses.get(code, 0) for code in languages)
+    if foreign and guesses.get(foreign, 0) > supported:
+        return foreign
     first = next(iter(guesses))
     if first in languages:
         return first if guesses[first] > _SURE_GUESS else closest
-    supported = max(guesses.get(code, 0) for code in languages)
     # The shorter the post and the more of its words are known, the surer the detector must be.
     needed = 0.5 + 0.4 * known if len(words) <= _SHORT_WORDS else 0.5 * known
     return first if guesses[first] >= max(needed, supported * _LEANING) else closest

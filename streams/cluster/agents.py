@@ -4,11 +4,13 @@ import asyncio
 import tempfile
 import time
 from collections.abc import Awaitable, Callable, Collection, Sequence
+from itertools import chain
 from typing import Any, cast
 
 import faust
 from aiokafka import ConsumerRecord, TopicPartition
 
+from stimmung.schemas.decoding import Skip
 from stimmung.schemas.errors import StimmungError
 from stimmung.streams import stages
 from stimmung.streams.cluster.clients import tls_context
@@ -75,7 +77,9 @@ class Agents:
         return await cast(SlicingConsumer, self._app.consumer).progress()
 
     async def _normalize(self, records: Sequence[ConsumerRecord]) -> int:
-        messages = await self._sorter.decode(records, from_raw, "normalizer")
+        events = list(chain(*await self._sorter.decode(records, from_raw, "normalizer")))
+        messages = [event for event in events if not isinstance(event, Skip)]
+        self._metrics.skipped.inc(len(events) - len(messages))
         drafts = stages.normalize(messages, self._models)
         since = min(record.timestamp or 0 for record in records)
         await self._sender.send_packed("normalized", drafts, self._models, since)

@@ -13,6 +13,7 @@ from stimmung.schemas import decoding
 from stimmung.schemas.errors import InvalidRecordError, StimmungError
 from stimmung.schemas.messages import DeadLetter, Deletion, Feedback, LabelledPost, Post, encode
 from stimmung.schemas.packs import PACK_FORMAT, Pack
+from stimmung.schemas.platforms import platform_of
 
 T = TypeVar("T")
 DeadLetters = list[tuple[bytes | None, DeadLetter]]
@@ -67,10 +68,17 @@ def decode_all(
     return decoded, letters
 
 
-def from_raw(record: ConsumerRecord) -> Post | Deletion:
+def from_raw(record: ConsumerRecord) -> list[Post | Deletion | decoding.Skip]:
+    """One of Stimmung's messages, or what a platform's event holds."""
     # The time is of no use to a post, and costs as much as reading it.
     origin = _resent_from(record) or Origin(record.topic, record.partition, record.offset)
-    return decoding.to_post(decoding.parse_json(record.value), origin.place)
+    fields = decoding.parse_json(record.value)
+    if not (platform := platform_of(fields)):
+        return [decoding.to_post(fields, origin.place)]
+    return [
+        decoding.to_post(event, f"{origin.place}.{number}") if isinstance(event, dict) else event
+        for number, event in enumerate(platform.events(fields))
+    ]
 
 
 def from_labels(record: ConsumerRecord) -> LabelledPost | Deletion:

@@ -1,0 +1,97 @@
+"""Mastodon's statuses, bare or as the payload of a streaming event."""
+
+from msgspec import Struct
+
+from stimmung.schemas.decoding import Event, Fields, Skip, filled, parse_json, validate
+from stimmung.schemas.errors import InvalidRecordError
+from stimmung.schemas.messages import DECLARED_LANG
+from stimmung.schemas.spellings import parse_language, parse_time
+
+MAX_TAGS = 10_000
+# An unlisted post is open to everyone too; it is only left out of the public timelines.
+_PUBLIC = "public", "unlisted"
+
+
+class _Account(Struct):
+    acct: str | None = None
+
+
+class _Status(Struct):
+    id: str | int
+    content: str | None = None
+    uri: str | None = None
+    created_at: str | int | None = None
+    edited_at: str | int | None = None
+    language: str | None = None
+    visibility: str = "public"
+    spoiler_text: str | None = None
+    account: _Account | None = None
+    reblog: "_Status | None" = None
+
+
+class _Frame(Struct):
+    event: str
+    payload: str | int | Fields | None = None
+
+
+def recognises(record: Fields) -> bool:
+    if "content" in record:
+        is_marked = record.get("visibility") in (*_PUBLIC, "private", "direct")
+        account = record.get("account")
+        return (
+            is_marked or "spoiler_text" in record or (type(account) is dict and "acct" in account)
+        )
+    return "event" in record and record.keys() <= {"event", "payload", "stream"}
+
+
+def events(record: Fields) -> list[Event]:
+    if "event" not in record:
+        return [_post(validate(record, _Status))]
+    frame = validate(record, _Frame)
+    if frame.event == "delete":
+        post_id = frame.payload.strip().strip('"') if isinstance(frame.payload, str) else None
+        return [{"id": post_id or frame.payload, "deleted": True}]
+    if frame.event not in ("update", "status.update"):
+        return [Skip("not a post")]
+    payload = frame.payload if isinstance(frame.payload, dict) else parse_json(str(frame.payload))
+    return [_post(validate(payload, _Status))]
+
+
+def _post(status: _Status) -> Event:
+    original = status.reblog or status
+    if status.visibility not in _PUBLIC or original.visibility not in _PUBLIC:
+        return Skip("not public")
+    edited = original.edited_at and parse_time(original.edited_at, "edited_at")
+    return filled(
+        id=status.id,
+        text=_plain_text(original.content or ""),
+        revision=int(edited.timestamp() * 1000) if edited else 0,
+        created_at=status.created_at,
+        source="mastodon",
+        meta=filled(
+            author=status.account and status.account.acct,
+            uri=status.uri,
+            repost_of=status.reblog and status.reblog.id,
+            content_warning=original.spoiler_text or None,
+            **{DECLARED_LANG: parse_language(original.language or "")},
+        ),
+    )
+
+
+def _plain_text(content: str) -> str:
+    r"""
+    >>> _plain_text("<p>#<span>Tag</span> &lt;3<br>so</p><p>gut</p>")
+    '#Tag <3\nso\n\ngut'
+    """
+    from selectolax.lexbor import LexborHTMLParser
+
+    # Parsing takes quadratic time over tags that are nested ever deeper.
+    if content.count("<") > MAX_TAGS:
+        raise InvalidRecordError(f"`content` has more than {MAX_TAGS:,} HTML tags")
+    tree = LexborHTMLParser(content)
+    tree.strip_tags(["script", "style"])
+    for node in tree.css("br, li"):
+        node.insert_after("\n")
+    for node in tree.css("p, pre, div, h1, h2, h3, h4, h5, h6"):
+        node.insert_after("\n\n")
+    return tree.body.text().strip() if tree.body else ""
