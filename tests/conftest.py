@@ -10,6 +10,8 @@ from deployment import Deployment
 from hypothesis import settings
 
 from stimmung.models.folders import Models
+from stimmung.schemas.decoding import EXAMPLES
+from stimmung.schemas.readers import ReadOptions, read
 
 ROOT = Path(__file__).parent.parent
 
@@ -66,6 +68,17 @@ def write_lines(tmp_path):
         return tmp_path / name
 
     return write
+
+
+@pytest.fixture
+def records(tmp_path):
+    """Saves a file, and reads it."""
+
+    def of(name, content, target=EXAMPLES, **options):
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return list(read(tmp_path / name, target, ReadOptions(**options)))
+
+    return of
 
 
 def require(programs):

@@ -1,5 +1,9 @@
+import io
 import json
+from datetime import UTC, datetime
 from pathlib import Path
+
+from openpyxl import Workbook
 
 DEMO_FEED = Path(__file__).parent.parent / "streams" / "demo_feed.jsonl"
 
@@ -10,3 +14,35 @@ def parse_lines(text):
 
 def read_lines(path):
     return parse_lines(path.read_text(encoding="utf-8"))
+
+
+def workbook(*sheets):
+    book = Workbook(write_only=True)
+    for rows in sheets:
+        sheet = book.create_sheet()
+        for row in rows:
+            sheet.append(row)
+    book.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+def commit(rkey, text=None, *, at=1_700_000_000, operation="create", did="did:plc:a", **record):
+    """An event of Jetstream's first protocol."""
+    fields = {"operation": operation, "collection": "app.bsky.feed.post", "rkey": rkey}
+    if text is not None:
+        fields["record"] = {"text": text, "createdAt": "1999-01-01T00:00:00Z", **record}
+    return {"did": did, "time_us": round(at * 1e6), "kind": "commit", "commit": fields}
+
+
+def in_v2(event):
+    time = datetime.fromtimestamp(event["time_us"] / 1e6, UTC).isoformat(timespec="microseconds")
+    kind = f"network.bsky.jetstream.subscribeEvents#{event['kind']}"
+    details = event.get("commit") or {"account": event["account"]}
+    payload = {"$type": kind, "did": event["did"], "seq": 1, "time": time, **details}
+    return {"$type": "message", "payload": payload}
+
+
+def status(post_id, content, **fields):
+    """Mastodon's."""
+    usual = {"created_at": "2025-01-01T10:00:00.000Z", "visibility": "public", "spoiler_text": ""}
+    return {"id": post_id, "content": content, "account": {"acct": "a"}, **usual, **fields}

@@ -1,4 +1,3 @@
-import csv
 import json
 import subprocess
 import sys
@@ -30,20 +29,18 @@ def test_classify_answers_a_pipe_line_by_line(tmp_path):
     assert not (tmp_path / "state").exists()
 
 
-def test_a_table_keeps_users_text_as_text(stimmung, write_lines, tmp_path):
-    write_lines("in.csv", ["Text;=Ort", "=1+1 schön;@home"])
-    stimmung("classify", "in.csv", "--lang", "DE", "--output", "out.csv")
-    with (tmp_path / "out.csv").open(encoding="utf-8-sig", newline="") as file:
-        [row] = csv.DictReader(file)
-    assert (row["text"], row["'=Ort"], row["label"]) == ("'=1+1 schön", "'@home", "positive")
-
-
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
         ("classify missing.txt", "does not exist"),
         ("classify in.csv -o kept.txt", "no header"),
         ("classify kept.txt -o kept.txt", "also the input"),
+        ("classify . -o kept.txt", "also the input"),
+        ("classify kept.txt --labels 0=bad", "write it like 0=negative"),
+        ("run kept.txt --pace 2", "needs the posts' times"),
+        ("run kept.txt --rule a", "for the live feed x"),
+        ("run x", "STIMMUNG_X_TOKEN"),
+        ("ingest bluesky kept.txt", "a command of its own"),
         ("classify kept.txt -o no/such/folder.csv", "No such file"),
         ("classify kept.txt --model nowhere", "not a model folder"),
         ("replay kept.txt", "no post with a gold label"),

@@ -5,8 +5,10 @@ Reads only the training and development splits of the corpora whose licences all
 
 import argparse
 import sys
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from frames import framed_words
 from languages import build_language
@@ -14,10 +16,10 @@ from languages import build_language
 from stimmung.models import folders
 from stimmung.models.fast.estimator import FastClassifier
 from stimmung.models.metrics import Scores
-from stimmung.schemas.decoding import Example, to_example, to_post
+from stimmung.schemas.decoding import EXAMPLES, POSTS, Example, Target
 from stimmung.schemas.errors import StimmungError
 from stimmung.schemas.messages import Label, Post
-from stimmung.schemas.readers import Reject, read
+from stimmung.schemas.readers import Reject, Unusable, read
 
 
 @dataclass(frozen=True)
@@ -34,12 +36,17 @@ RECIPES = {
 }
 
 
+def records(file: Path, target: Target[Any]) -> Iterator[object]:
+    for record in read(file, target):
+        if isinstance(record, Reject | Unusable):
+            raise StimmungError(str(record))
+        yield record
+
+
 def split(root: Path, recipe: Recipe, name: str) -> list[tuple[str, Label]]:
     examples = []
     for corpus in recipe.corpora:
-        for record in read(root / corpus / f"{name}.jsonl", to_example):
-            if isinstance(record, Reject):
-                raise StimmungError(str(record))
+        for record in records(root / corpus / f"{name}.jsonl", EXAMPLES):
             if isinstance(record, Example):
                 examples.append((record.post.text, record.label))
     return examples
@@ -51,7 +58,7 @@ def build(lang: str, root: Path) -> None:
 
     recipe = RECIPES[lang]
     train = split(root, recipe, "train")
-    posts = [post for name in recipe.unlabelled for post in read(root / name, to_post)]
+    posts = [post for name in recipe.unlabelled for post in records(root / name, POSTS)]
     unlabelled = [post.text for post in posts if isinstance(post, Post)]
     language = build_language(lang, [text for text, _ in train] + unlabelled)
     frames = framed_words(language)

@@ -1,146 +1,125 @@
-"""Opens a file or standard input, tells its format, and names each record that it cannot use."""
+"""A source's files: itself, standard input, or those with posts in a folder or zip."""
 
 import io
+import os
 import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
-from functools import lru_cache, partial
-from itertools import chain, islice
-from pathlib import Path
-from typing import NamedTuple, TypeVar
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path, PurePath, PurePosixPath
+from typing import TYPE_CHECKING, Final, cast
 from uuid import uuid4
 
-from stimmung.schemas.decoding import Fields, parse_json, to_post
-from stimmung.schemas.errors import InvalidRecordError, StimmungError, excerpt
-from stimmung.schemas.readers.columns import Columns, FindFields
-from stimmung.schemas.readers.lines import Line, Row, numbered_lines
-from stimmung.schemas.readers.tables import DELIMITERS, find_header, is_surely_a_table, read_table
+from stimmung.schemas.errors import StimmungError
+from stimmung.schemas.readers.compression import BLOCK_BYTES, blocks_of, check_sizes
+from stimmung.schemas.readers.lines import decoded
 
-STDIN = "-"
-FORMATS = ("jsonl", "text", "csv", "tsv")
-_SUFFIXES = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", ".csv": "csv", ".tsv": "tsv"}
-_HEAD_BYTES = 65_536
-_HEAD_LINES = 20
-_ONE_JSON_VALUE = re.compile(r'\[\s*\{\s*"|\{\n"')
+if TYPE_CHECKING:
+    from zipfile import ZipFile
 
-T = TypeVar("T")
+STDIN: Final = "-"
+_COMPRESSED = re.compile(r"\.(gz|bz2|xz|zstd?)$", re.IGNORECASE)
+# An X archive keeps private messages in scripts beside these, so no other script is opened.
+_ARCHIVED_POSTS = re.compile(r"(?!deleted|note|community)(.*[-_])?tweets?(-part\d+)?\.js")
+_NO_POSTS = re.compile(
+    r"""[.~].* | __macosx | assets | .*_media | thumbs\.db
+    | (readme|licen[cs]e|copying|notice|changelog|sources|mapping)(\.\w+)?
+    | .*\.(md|rst|html?|css|pdf|docx?|pptx?|py|ipynb|r|sh|ya?ml|toml|ini|sqlite|db|pkl|npz
+          |png|jpe?g|gif|webp|svg|ico|mp[34]|mov|wav|ttf|eot|woff2?)""",
+    re.VERBOSE,
+)
 
 
 @dataclass(frozen=True)
-class ReadOptions:
-    """What overrules the file: its format, its columns, and the language of its posts."""
+class File:
+    """`name` is for messages. `origin` stays the same when it is read again; ids derive from it."""
 
-    format: str | None = None
-    columns: Columns = field(default_factory=Columns)
-    lang: str | None = None
+    name: str
+    origin: str
+    open: Callable[[], AbstractContextManager[io.BufferedReader]]
+    # Finds another file of its folder by name.
+    beside: Callable[[str], "File | None"] = lambda name: None
+    is_zipped: bool = False
 
+    @property
+    def suffix(self) -> str:
+        """Before that of its compression."""
+        return PurePath(_COMPRESSED.sub("", self.name)).suffix.lower()
 
-class Reject(NamedTuple):
-    file: str
-    line: int
-    cause: str
-
-    def __str__(self) -> str:
-        return f"{self.file}, line {self.line}: {self.cause}"
-
-
-def read(
-    source: str | Path, convert: Callable[[Fields, str], T], options: ReadOptions | None = None
-) -> Iterator[T | Reject]:
-    """Yield `convert(fields, place)` or a `Reject` for each record, in order.
-
-    Raises `StimmungError` where the whole file is unusable.
-    """
-    options = options or ReadOptions()
-    piped = source == STDIN
-    name = "standard input" if piped else str(source)
-    try:
-        with io.FileIO(sys.stdin.fileno() if piped else source, closefd=not piped) as file:
-            # A pipe brings other posts each time, so its lines must not share ids with the last.
-            origin = str(Path(source).resolve() if not piped and file.seekable() else uuid4())
-            stream: io.BufferedReader = io.BufferedReader(file, _HEAD_BYTES)
-            suffix = Path(source).suffix.lower()
-            for number, fields in _rows(stream, suffix, options, convert is not to_post):
-                try:
-                    if isinstance(fields, InvalidRecordError):
-                        raise fields
-                    if options.lang:
-                        fields["lang"] = options.lang
-                    yield convert(fields, f"{origin}:{number}")
-                except InvalidRecordError as error:
-                    yield Reject(name, number, str(error))
-    except OSError as error:
-        raise StimmungError(f"{name}: {error.strerror}") from None
-    except StimmungError as error:
-        raise StimmungError(f"{name}: {error}") from None
+    def texts(self) -> Iterator[str]:
+        with self.open() as stream:
+            yield from decoded(blocks_of(stream))
 
 
-def _rows(
-    stream: io.BufferedReader, suffix: str, options: ReadOptions, needs_label: bool
-) -> Iterator[Row]:
-    # Look only at what has arrived: waiting for more would stall a live pipe.
-    arrived = stream.peek()
-    if arrived[:64].count(0) > 1:
-        raise StimmungError("not UTF-8 text (UTF-16, compressed or binary?); save it as UTF-8")
-    lines = numbered_lines(stream)
-    head = list(islice(lines, min(_HEAD_LINES, len(arrived.splitlines()))))
-    while head and not any(line.text.strip() or line.fault for line in head):
-        head = list(islice(lines, 1))
-    lines = chain(head, lines)
-    filled = [line.text.strip() for line in head if line.text.strip()]
-    if not head:
-        return iter(())
-
-    form = options.format or _SUFFIXES.get(suffix)
-    if not options.format and _ONE_JSON_VALUE.match("\n".join(filled[:3])):
-        raise StimmungError("this is one JSON array or object; write one JSON object per line")
-    find = lru_cache(maxsize=64)(partial(options.columns.find, needs_label=needs_label))
-    if form == "jsonl" or (not options.format and _looks_like_json_lines(filled)):
-        return _read_json_lines(lines, find)
-    if form == "text":
-        return _read_text_lines(lines)
-
-    header = find_header(head, find, "\t" if options.format == "tsv" else DELIMITERS)
-    expected = form or options.columns != Columns()
-    if header and (expected or is_surely_a_table(header, head)):
-        return read_table(lines, header)
-    if expected:
-        raise StimmungError(
-            f"no header with a {options.columns.text or 'text'!r} column; the file starts with "
-            f"{excerpt(''.join(filled[:1]))}. Use --text-column, or --format text for plain lines"
-        )
-    return _read_text_lines(lines)
+def files_at(source: str | Path) -> list[File]:
+    if source == STDIN:
+        # A pipe brings other posts each time, so its lines must not share ids with the last.
+        return [File("standard input", str(uuid4()), partial(_opened, sys.stdin.fileno()))]
+    folder = Path(source)
+    if not folder.is_dir():
+        return [_on_disk(folder)]
+    names = []
+    for parent, subfolders, files in os.walk(folder, onerror=_raise):
+        subfolders[:] = [name for name in subfolders if not _NO_POSTS.fullmatch(name.lower())]
+        paths = (Path(parent, name) for name in files)
+        names += [path.relative_to(folder).as_posix() for path in paths if path.is_file()]
+    return [_on_disk(folder / name) for name in _with_posts(names)]
 
 
-def _looks_like_json_lines(filled: Sequence[str]) -> bool:
-    objects = sum(line.replace(" ", "").startswith('{"') for line in filled)
-    return objects > 0 and 2 * objects >= len(filled)
+def files_in(archive: "ZipFile", outer: File) -> list[File]:
+    members = {member.filename: member for member in archive.infolist() if not member.is_dir()}
+
+    def zipped(name: str) -> File:
+        def beside(other: str) -> File | None:
+            other = str(PurePosixPath(name).with_name(other))
+            return zipped(other) if other in members else None
+
+        def opened() -> io.BufferedReader:
+            check_sizes(members[name].compress_size, members[name].file_size)
+            if members[name].flag_bits & 1:
+                raise StimmungError("it has a password; unpack it first")
+            return io.BufferedReader(cast(io.RawIOBase, archive.open(name)), BLOCK_BYTES)
+
+        shown = "".join(char if char.isprintable() else "?" for char in name)
+        return File(f"{outer.name}/{shown}", f"{outer.origin}/{name}", opened, beside, True)
+
+    names = _with_posts(members)
+    # Members may share their bytes, so their own packed sizes prove nothing.
+    check_sizes(archive.start_dir, sum(members[name].file_size for name in names))
+    return list(map(zipped, names))
 
 
-def _read_json_lines(lines: Iterator[Line], find: FindFields) -> Iterator[Row]:
-    @lru_cache(maxsize=64)
-    def renaming(keys: tuple[str, ...]) -> dict[str, str] | None:
-        """None where each key is the name of a field already."""
-        names = find(keys) | {key: key for key in ("meta", "deleted") if key in keys}
-        return None if names == {key: key for key in keys} else names
+def _on_disk(path: Path) -> File:
+    def beside(name: str) -> File | None:
+        return _on_disk(other) if (other := path.with_name(name)).is_file() else None
 
-    for line in lines:
-        if line.fault:
-            yield line.number, line.fault
-        elif not line.text.isspace():
-            try:
-                record = parse_json(line.text)
-                names = renaming(tuple(record))
-            except StimmungError as error:
-                yield line.number, InvalidRecordError(str(error))
-            else:
-                if names is not None:
-                    record = {field: record[key] for field, key in names.items()}
-                yield line.number, record
+    origin = path.resolve() if path.is_file() else uuid4()
+    return File(str(path), str(origin), partial(_opened, path), beside)
 
 
-def _read_text_lines(lines: Iterator[Line]) -> Iterator[Row]:
-    for line in lines:
-        if line.fault or not line.text.isspace():
-            yield line.number, line.fault or {"text": line.text.rstrip("\n")}
+def _opened(file: Path | int) -> io.BufferedReader:
+    return io.BufferedReader(io.FileIO(file, closefd=isinstance(file, Path)), BLOCK_BYTES)
+
+
+def _with_posts(names: Iterable[str]) -> list[str]:
+    """In the order of their names, with 2 before 10."""
+    names = set(names)
+    wanted = [name for name in names if _may_hold_posts(name, names)]
+    if not wanted:
+        raise StimmungError("it holds no file with posts")
+    return sorted(wanted, key=lambda name: (re.sub(r"\d+", lambda n: n[0].zfill(20), name), name))
+
+
+def _may_hold_posts(name: str, names: set[str]) -> bool:
+    *folders, base = _COMPRESSED.sub("", name).lower().split("/")
+    if any(_NO_POSTS.fullmatch(part) for part in (*folders, base) if part != "."):
+        return False
+    if base.endswith("_labels.txt"):
+        return "_text.txt".join(name.rsplit("_labels.txt", 1)) not in names
+    return not base.endswith(".js") or bool(_ARCHIVED_POSTS.fullmatch(base))
+
+
+def _raise(error: OSError) -> None:
+    raise error

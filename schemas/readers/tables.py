@@ -1,154 +1,244 @@
-"""CSV and TSV with a header."""
+"""Rows of cells to fields, whether they come from a text file or a workbook."""
 
-import csv
+import logging
 import re
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NamedTuple
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Final
 
-from stimmung.schemas.errors import InvalidRecordError
-from stimmung.schemas.readers.columns import FindFields
-from stimmung.schemas.readers.lines import Line, Row
-from stimmung.schemas.spellings import is_label, looks_like_formula
+from stimmung.schemas.decoding import Fields, Skip
+from stimmung.schemas.errors import InvalidRecordError, StimmungError, excerpt
+from stimmung.schemas.escapes import unescape_html
+from stimmung.schemas.readers.columns import Columns, choose, only, plain
+from stimmung.schemas.readers.labels import translated
+from stimmung.schemas.readers.options import Job, Mirror, Row
+from stimmung.schemas.spellings import (
+    is_day_first,
+    parse_id,
+    parse_time,
+    unguarded,
+    with_year_first,
+)
 
-DELIMITERS = ",;\t|"
+log = logging.getLogger(__name__)
+
+HEAD_ROWS: Final = 500
+_TITLE_ROWS = 30
+MAX_COLUMNS: Final = 1_000
 _WHOLE_NUMBER = re.compile(r"(\d{1,15})\.0")
+_LONG_NUMBER = re.compile(r"\d{16,}")
+# Spreadsheets keep 15 digits.
+_ROUNDED = re.compile(r"\d{15}0+")
+_WORD = re.compile(r"(?!https?:)\W*[^\W\d]")
+_TIME_NAMES = re.compile(
+    "tweetcreated(at)?|created|date(time)?|timestamp|published(at)?|datum|zeit(punkt|stempel)?|time"
+)
+
+Cells = tuple[int, list[str]]
 
 
-class Header(NamedTuple):
-    line_number: int
-    delimiter: str
+@dataclass(frozen=True)
+class Layout:
+    """Where a table's rows begin, what its columns hold, and what its source implies."""
+
+    first_line: int
+    names: Sequence[str]
+    fields: Mapping[str, int]
+    unescape: Callable[[str], str] | None = None
+    labels: Mapping[str, str] | None = None
+    lang: str | None = None
+    # A corpus has no header, and what follows its known columns is left out.
+    is_corpus: bool = False
+
+
+@dataclass(frozen=True)
+class Header:
+    line: int
     names: list[str]
-    fields: dict[str, str]
+    candidates: dict[str, list[int]]
+
+    @property
+    def rank(self) -> tuple[int, int]:
+        return len(self.candidates), -self.line
 
 
-def find_header(head: Sequence[Line], find: FindFields, delimiters: str) -> Header | None:
-    """The line that names the most known columns; a title may stand above it, but no rows."""
-    candidates = []
-    for delimiter in delimiters:
-        below_rows = False
-        for line in head:
-            names = [_unguarded(name.strip()) for name in _cells_of(line.text, delimiter)]
-            fields = find(tuple(names))
-            usable = "text" in fields or {"id", "label"} <= fields.keys()
-            # One known name below other rows is more likely a post that says "Post".
-            if usable and (len(fields) > 1 or not below_rows):
-                candidates.append(Header(line.number, delimiter, names, fields))
-            below_rows |= sum(map(bool, names)) > 1
-    return max(candidates, key=lambda one: (len(one.fields), -one.line_number), default=None)
+def find_header(head: Sequence[Cells], columns: Columns) -> Header | None:
+    """The row that names the most known columns; a title may stand above it, but no rows."""
+    headers = []
+    below_rows = False
+    for line, cells in head[: _TITLE_ROWS + 1]:
+        names = [unguarded(cell.strip()) for cell in cells[: MAX_COLUMNS + 1]]
+        found = columns.candidates(names)
+        usable = "text" in found or {"id", "label"} <= found.keys()
+        # One known name below other rows is more likely a post that says "Post".
+        if usable and (len(found) > 1 or not below_rows or _is_above_rows(line, cells, head)):
+            headers.append(Header(line, names, found))
+        below_rows |= sum(map(bool, names)) > 1
+    return max(headers, key=lambda header: header.rank, default=None)
 
 
-def is_surely_a_table(header: Header, head: Sequence[Line]) -> bool:
-    """Tells a table without a telling file name from posts such as "Like, comment, share"."""
-    filled = [line for line in head if line.text.strip()]
-    on_top = filled[0].number == header.line_number
-    if on_top and (len(header.fields) > 1 or filled[0].text.strip().lower() == "text"):
-        return True
-    below = [line.text for line in filled if line.number > header.line_number]
-    rows = sum(len(_cells_of(text, header.delimiter)) == len(header.names) for text in below)
-    return len(header.names) > 1 and (on_top or len(header.fields) > 1) and rows > 0.7 * len(below)
+def _is_above_rows(line: int, cells: Sequence[str], head: Sequence[Cells]) -> bool:
+    """Whether it is wider than all above it, as a header is under "Exported: | today"."""
+    widths = [sum(map(bool, other)) for number, other in head if number < line]
+    return sum(map(bool, cells)) > max(widths) and all(len(cell) < 40 for cell in cells)
 
 
-def read_table(lines: Iterator[Line], header: Header) -> Iterator[Row]:
+def layout_under(header: Header, head: Sequence[Cells], job: Job) -> Layout:
+    names, rows = header.names, [cells for line, cells in head if line > header.line]
+    if len(names) > MAX_COLUMNS:
+        raise StimmungError(f"it has more than {MAX_COLUMNS:,} columns")
+    fields = {field: places[0] for field, places in header.candidates.items()}
+    is_ours = "lexicon_score" in names
+    if texts := header.candidates.get("text"):
+        texts = texts if is_ours else _likely_texts(names, texts, rows)
+        fields["text"] = (choose if is_ours else only)("text", names, texts)
+    if "label" in fields and job.target.reads_label:
+        fields["label"] = choose("label", names, header.candidates["label"])
+    # Beside the user's `ID`, a table of Stimmung's has the `id` that feedback needs.
+    fields |= {name: names.index(name) for name in ("id", "lang", "created_at") if name in names}
+    is_airline = "airlinesentiment" in map(plain, names) and not is_ours
+    return Layout(header.line + 1, names, fields, _unescape_airline if is_airline else None)
+
+
+def _likely_texts(names: Sequence[str], places: list[int], rows: Sequence[list[str]]) -> list[int]:
+    """A column of numbers, links or nothing is no rival, and neither is a copy or a remark."""
+    cells = {place: _column(rows, place) for place in places}
+    likely = [place for place in places if any(map(_WORD.match, cells[place]))] or places[:1]
+    first, *others = likely
+    remarks = ("comment", "kommentar") if plain(names[first]) == "text" else ()
+    return [
+        first,
+        *(n for n in others if cells[n] != cells[first] and plain(names[n]) not in remarks),
+    ]
+
+
+def _unescape_airline(text: str) -> str:
+    """A spreadsheet took its mentions for formulas."""
+    return unescape_html(text[1:] if text.startswith("=@") else text)
+
+
+def _column(rows: Iterable[Sequence[str]], place: int | None) -> list[str]:
+    return [cells[place].strip() for cells in rows if place is not None and place < len(cells)]
+
+
+def no_header(first_row: str, columns: Columns) -> StimmungError:
+    return StimmungError(
+        f"no header with a {columns.text or 'text'!r} column; it starts with {excerpt(first_row)}. "
+        "Give the column's name or number with --text-column, or --format text for plain lines"
+    )
+
+
+class Table:
     """Columns that are no field of a message are kept in `meta`."""
-    body = _Rewindable(line for line in lines if line.number > header.line_number)
-    width = len(header.names)
-    others = [name for name in header.names if name and name not in header.fields.values()]
-    for first in body:
-        try:
-            cells = _read_cells(first, body, header)
-            if not any(cell.strip() for cell in cells) or cells == header.names:
-                continue
-            if any(cell.strip() for cell in cells[width:]):
-                raise InvalidRecordError(
-                    f"{len(cells)} cells under a header of {width}; "
-                    f"put quotes around text that contains {header.delimiter!r}"
-                )
-        except InvalidRecordError as error:
-            yield first.number, error
-            continue
-        row = dict(zip(header.names, map(_unguarded, cells), strict=False))
-        fields: dict[str, object] = {
-            field: row[name]
-            for field, name in header.fields.items()
-            if name in row and (field == "text" or row[name].strip())
+
+    def __init__(self, layout: Layout, head: Sequence[Cells], job: Job) -> None:
+        self._layout, self._job = layout, job
+        self._fields = dict(layout.fields)
+        _check_columns(layout, job)
+        if not job.target.reads_label:
+            self._fields.pop("label", None)
+        self._labels = None if job.options.labels else layout.labels
+        self._kept = _kept_columns(layout.names, self._fields, job.options.mirror)
+
+        rows = [cells for line, cells in head if line >= layout.first_line]
+        long_ids = list(filter(_LONG_NUMBER.fullmatch, _column(rows, self._fields.get("id"))))
+        # One exact id in a few hundred ends in zeros too, so it takes several to tell.
+        self._ids_are_rounded = len(long_ids) > 1 and all(map(_ROUNDED.fullmatch, long_ids))
+
+        plains = list(map(plain, layout.names))
+        likely = (place for place, name in enumerate(plains) if _TIME_NAMES.fullmatch(name))
+        self._likely_time = None if "created_at" in self._fields else next(likely, None)
+        places = self._fields.get("created_at"), self._fields.get("at"), self._likely_time
+        self._day_first = job.options.day_first
+        if self._day_first is None:
+            self._day_first = is_day_first(time for one in places for time in _column(rows, one))
+        self._has_warned = False
+
+    def read(self, rows: Iterable[tuple[int, list[str] | InvalidRecordError]]) -> Iterator[Row]:
+        for number, cells in rows:
+            if isinstance(cells, InvalidRecordError):
+                yield number, cells
+            elif any(map(str.strip, cells)) and cells != self._layout.names:
+                yield number, self._event(number, cells)
+
+    def _event(self, number: int, cells: list[str]) -> Fields | Skip:
+        layout = self._layout
+        cells = cells if layout.is_corpus else list(map(unguarded, cells))
+        fields: Fields = {
+            field: cells[place]
+            for field, place in self._fields.items()
+            if place < len(cells) and (field == "text" or cells[place].strip())
         }
+        if "text" in fields and layout.unescape:
+            if layout.is_corpus and fields["text"].strip() == "Not Available":
+                return Skip("deleted before the corpus was downloaded")
+            fields["text"] = layout.unescape(fields["text"])
+        if "label" in fields and self._labels:
+            fields["label"] = translated(fields["label"], self._labels)
+        if layout.lang:
+            fields["lang"] = layout.lang
+        if "id" in fields:
+            fields["id"] = self._id(fields["id"].strip())
+        self._read_times(number, cells, fields)
+        if self._kept:
+            cells = cells + [""] * (len(layout.names) - len(cells))
+            fields["meta"] = {name: cells[place] for name, place in self._kept}
+        if self._job.options.mirror and fields.get("id", "") is None and "id" in layout.names:
+            # A derived id takes the rounded one's column.
+            fields.setdefault("meta", {})["id"] = cells[self._fields["id"]]
+        return fields
+
+    def _id(self, cell: str) -> object:
         # pandas writes whole numbers with a point once their column has a gap.
-        if whole := _WHOLE_NUMBER.fullmatch(str(fields.get("id"))):
-            fields["id"] = whole[1]
-        if others:
-            fields["meta"] = {name: row.get(name, "") for name in others}
-        yield first.number, fields
+        if whole := _WHOLE_NUMBER.fullmatch(cell):
+            return whole[1]
+        return None if self._ids_are_rounded and _ROUNDED.fullmatch(cell) else parse_id(cell)
+
+    def _read_times(self, number: int, cells: Sequence[str], fields: Fields) -> None:
+        for field in fields.keys() & {"created_at", "at"}:
+            fields[field] = self._ordered(fields[field])
+        # A column that is only likely to be the post's time costs no row: it is in `meta` anyway.
+        for cell in filter(None, _column([cells], self._likely_time)):
+            try:
+                fields["created_at"] = parse_time(self._ordered(cell), "created_at")
+            except InvalidRecordError as error:
+                if not self._has_warned:
+                    log.warning("%s, line %d: left empty: %s", self._job.name, number, error)
+                self._has_warned = True
+
+    def _ordered(self, time: str) -> str:
+        if self._day_first is None:
+            self._day_first = is_day_first([time])
+        return time if self._day_first is None else with_year_first(time, self._day_first)
 
 
-class _Rewindable(Iterator[Line]):
-    def __init__(self, lines: Iterator[Line]) -> None:
-        self._lines = lines
-        self._returned: deque[Line] = deque()
-
-    def __next__(self) -> Line:
-        return self._returned.popleft() if self._returned else next(self._lines)
-
-    def put_back(self, lines: Sequence[Line]) -> None:
-        self._returned.extendleft(reversed(lines))
-
-
-def _read_cells(first: Line, body: _Rewindable, header: Header) -> list[str]:
-    """One record, which may span lines. A stray quote never swallows the lines after it."""
-    taken = [first]
-
-    def record_lines() -> Iterator[str]:
-        yield first.text
-        for line in body:
-            taken.append(line)
-            yield line.text
-
-    delimiter, width = header.delimiter, len(header.names)
-    try:
-        cells = _split(record_lines(), delimiter, strict=True)
-        fault = None
-    except csv.Error as error:
-        cells, fault = [], InvalidRecordError(f"a quote is not closed, or a cell too long: {error}")
-
-    # TSV corpora and one-column lists are written without quoting: there a quote is just text.
-    if width == 1 and (fault or len(cells) > 1):
-        cells, fault = [first.text.rstrip("\n")], None
-    elif (fault and delimiter == "\t") or (not fault and _are_whole_rows(taken, header)):
-        cells, fault = first.text.rstrip("\n").split(delimiter), None
-    elif not fault:
-        first = next((line for line in taken if line.fault), first)
-        del taken[1:]
-    body.put_back(taken[1:])
-    if fault := first.fault or fault:
-        raise fault
-    return cells
+def _check_columns(layout: Layout, job: Job) -> None:
+    chosen = job.options.columns
+    for field in "text", "label":
+        name = getattr(chosen, field) if field == "text" or job.target.reads_label else None
+        if field not in layout.fields and (name or field in job.target.needs):
+            missing = f"the column {excerpt(name)}" if name else f"{field}s"
+            advice = "; get a copy with the texts" if field == "text" and not name else ""
+            raise StimmungError(
+                f"it lacks {missing}, and has {excerpt(', '.join(layout.names), 200)}{advice}. "
+                f"If one of those holds the {field}, name it with --{field}-column"
+            )
 
 
-def _split(lines: Iterable[str], delimiter: str, *, strict: bool = False) -> list[str]:
-    return next(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict), [])
-
-
-def _cells_of(line: str, delimiter: str) -> list[str]:
-    try:
-        return _split([line], delimiter)
-    except csv.Error:
-        return []
-
-
-def _unguarded(cell: str) -> str:
-    """Without the apostrophe that keeps a spreadsheet from running the cell."""
-    return cell[1:] if cell[:1] == "'" and looks_like_formula(cell[1:]) else cell
-
-
-def _are_whole_rows(lines: Sequence[Line], header: Header) -> bool:
-    """Whether quotes that seem to enclose line breaks are just text in rows of their own."""
-    rows = [line.text.split(header.delimiter) for line in lines]
-    if len(rows) < 2 or len(header.names) < 2 or any(len(row) != len(header.names) for row in rows):
-        return False
-
-    def always(field: str, fits: Callable[[str], bool]) -> bool:
-        name = header.fields.get(field)
-        return name is not None and all(fits(row[header.names.index(name)].strip()) for row in rows)
-
-    # Posts hold no tabs, but commas often enough that it takes more evidence.
-    return header.delimiter == "\t" or always("id", str.isdigit) or always("label", is_label)
+def _kept_columns(
+    names: Sequence[str], fields: Mapping[str, int], mirror: Mirror | None
+) -> list[tuple[str, int]]:
+    """The keys of `meta`, and their places."""
+    kept = []
+    seen: Counter[str] = Counter()
+    for place, name in enumerate(names):
+        seen[name] += 1
+        key = name if seen[name] == 1 else f"{name} ({seen[name]})"
+        if mirror:
+            mirror.columns.append(key := key if name else f"column {place + 1}")
+            if fields.get(name) != place or name in ("label", "revision", "at", "origin"):
+                kept.append((key, place))
+        elif name and place not in fields.values():
+            kept.append((key, place))
+    return kept

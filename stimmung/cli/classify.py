@@ -7,8 +7,8 @@ import click
 
 from stimmung.cli import options
 from stimmung.cli.intake import Intake, progress
-from stimmung.cli.output import writing
-from stimmung.schemas.decoding import to_post
+from stimmung.cli.output import Destination, writing
+from stimmung.schemas.decoding import POSTS, to_post
 from stimmung.schemas.readers import STDIN
 
 
@@ -31,15 +31,15 @@ def classify(
     files: tuple[str, ...],
     texts: tuple[str, ...],
     jobs: int,
-    output: Path | None,
+    output: Destination | None,
     model_folders: tuple[Path, ...],
     state: Path,
     intake: Intake,
 ) -> None:
     """Label posts, in order, as JSON Lines.
 
-    FILES are JSON Lines, CSV, TSV or one post a line; - is standard input. What feedback has
-    taught is used, and nothing is remembered.
+    FILES are JSON, CSV, Excel, a platform's export, a corpus or one post a line, also compressed
+    or in folders; - is standard input. What feedback has taught is used, and nothing is remembered.
     """
     if not files and not texts:
         if sys.stdin.isatty():
@@ -53,10 +53,10 @@ def classify(
     typed = [to_post({"text": text, "lang": intake.options.lang}, str(uuid4())) for text in texts]
     posts_hidden = output is not None or not sys.stdout.isatty()
     with (
-        writing(output, files) as write,
+        writing(output or Destination(), files, intake.mirror) as write,
         progress("Labelled", shown=bool(files) and posts_hidden) as advance,
     ):
-        batches = chain([typed], intake.batches(files, to_post))
+        batches = chain([typed], intake.batches(files, POSTS))
         if jobs == 1:
             for batch in batches:
                 write(embedded.label(batch, served))

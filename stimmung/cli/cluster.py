@@ -3,17 +3,19 @@
 import logging
 import os
 from collections.abc import Iterable, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import click
 
 from stimmung.cli import options
-from stimmung.cli.intake import Intake, progress
+from stimmung.cli.intake import progress
 from stimmung.cli.logs import FORMATS, quiet_clients, start_logging
 from stimmung.cli.servers import required, servers
+from stimmung.cli.sources import FileOrFeed, Source, sourcing
 from stimmung.cli.statuses import CRASHED, UNUSABLE
-from stimmung.schemas.decoding import to_post
+from stimmung.schemas.decoding import POSTS
 from stimmung.schemas.errors import StimmungError
 from stimmung.schemas.messages import Deletion, Feedback, Post
 from stimmung.streams.cluster.settings import (
@@ -27,12 +29,23 @@ log = logging.getLogger(__name__)
 
 
 @click.command()
-@click.argument("sources", nargs=-1, required=True, type=options.SOURCE)
+@click.argument("names", nargs=-1, required=True, type=FileOrFeed(), metavar="SOURCE...")
+@options.state
 @servers
 @options.reading
-def ingest(sources: tuple[str, ...], cluster: Cluster | None, intake: Intake) -> None:
-    """Send posts from files or standard input (-) to Kafka."""
-    send(required(cluster), "raw", intake.batches(sources, to_post))
+@sourcing
+def ingest(source: Source, state: Path, cluster: Cluster | None) -> None:
+    """Send posts to Kafka.
+
+    A SOURCE is a file, a folder, standard input (-), or a live feed: bluesky, mastodon or x. A
+    feed's cursor is kept in the state folder.
+    """
+    from stimmung.models.folders import Models
+
+    cluster = required(cluster)
+    topic = f"{cluster.kafka.servers}/{cluster.topic('raw')}"
+    with closing(source.batches(POSTS, Models(), state, topic=topic)) as batches:
+        send(cluster, "raw", batches)
 
 
 @click.command()

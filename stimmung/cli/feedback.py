@@ -8,7 +8,7 @@ from stimmung.cli import options
 from stimmung.cli.cluster import send
 from stimmung.cli.intake import Intake, progress
 from stimmung.cli.servers import servers
-from stimmung.schemas.decoding import to_feedback
+from stimmung.schemas.decoding import FEEDBACK
 from stimmung.streams.cluster.settings import Cluster
 
 # Large, because each batch that changes an earlier label costs a relearning.
@@ -40,7 +40,7 @@ def feedback(
         if source_of("kafka") == ParameterSource.COMMANDLINE:
             raise click.UsageError("Give --state or --kafka, not both.")
         cluster = None
-    batches = intake.batches(files, to_feedback, _BATCH_SIZE)
+    batches = intake.batches(files, FEEDBACK, _BATCH_SIZE)
     if cluster:
         send(cluster, "feedback", batches)
     else:
@@ -64,5 +64,3 @@ def feedback(
                 f"Rolling macro-F1 {quality.macro_f1:.3f} and micro-F1 {quality.micro_f1:.3f} "
                 f"over {quality.count:,} labels."
             )
-    if intake.skipped:
-        click.echo(f"Skipped {intake.skipped.total():,} labelled mixed.", err=True)

@@ -4,13 +4,14 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
 from stimmung.cli.statuses import SOME_REJECTED, UNUSABLE
-from stimmung.schemas.decoding import Fields, Skip
+from stimmung.schemas.decoding import Skip, Target
 from stimmung.schemas.errors import StimmungError
-from stimmung.schemas.readers import STDIN, ReadOptions, Reject, read
+from stimmung.schemas.readers import STDIN, Mirror, ReadOptions, Reject, Unusable, read
 from stimmung.streams.batching import BATCH_SIZE, batches, live_batches
 
 T = TypeVar("T")
@@ -27,44 +28,59 @@ class Intake:
     def exit_status(self) -> int:
         return UNUSABLE if self._some_file_unusable else SOME_REJECTED if self.rejected else 0
 
-    def records(
-        self, sources: Sequence[str], convert: Callable[[Fields, str], T | Skip]
-    ) -> Iterator[T]:
-        """An unusable file costs no other; it raises only if all of them are."""
-        unusable = 0
-        for source in sources:
-            try:
-                yield from self._records_of(source, convert)
-            except StimmungError as error:
-                unusable += 1
-                if unusable == len(sources):
-                    raise
-                self._some_file_unusable = True
-                print(f"stimmung: {error}", file=sys.stderr)
+    def mirror(self) -> Mirror:
+        """From now on, posts keep all the columns of their table."""
+        self.options = replace(self.options, mirror=(mirror := Mirror()))
+        return mirror
 
-    def _records_of(self, source: str, convert: Callable[[Fields, str], T | Skip]) -> Iterator[T]:
-        rejected_before, any_read = self.rejected, False
-        for record in read(source, convert, self.options):
-            if isinstance(record, Reject):
-                self.rejected += 1
-                print(record, file=sys.stderr)
-                continue
-            any_read = True
-            if isinstance(record, Skip):
-                self.skipped[record.reason] += 1
-            else:
-                yield record
-        self._some_file_unusable |= self.rejected > rejected_before and not any_read
+    def records(self, sources: Sequence[str], target: Target[T]) -> Iterator[T]:
+        """An unusable file costs no other; it raises only if nothing at all could be read."""
+        last_failure, any_read = None, False
+        for source in sources:
+            rejected_before, some_read = self.rejected, False
+            for record in read(source, target, self.options):
+                if last_failure:
+                    self._report(last_failure)
+                    last_failure = None
+                if isinstance(record, Unusable):
+                    last_failure = record
+                elif isinstance(record, Reject):
+                    self.rejected += 1
+                    print(record, file=sys.stderr)
+                elif isinstance(record, Skip):
+                    some_read = True
+                    self.skipped[record.reason] += 1
+                else:
+                    some_read = True
+                    yield record
+            self._some_file_unusable |= self.rejected > rejected_before and not some_read
+            any_read |= some_read
+        if last_failure and not any_read:
+            raise StimmungError(str(last_failure))
+        if last_failure:
+            self._report(last_failure)
 
     def batches(
-        self,
-        sources: Sequence[str],
-        convert: Callable[[Fields, str], T | Skip],
-        size: int = BATCH_SIZE,
+        self, sources: Sequence[str], target: Target[T], size: int = BATCH_SIZE
     ) -> Iterator[list[T]]:
         """From a pipe, a batch is what has arrived, and may be empty."""
-        all_there = all(source != STDIN and Path(source).is_file() for source in sources)
-        return (batches if all_there else live_batches)(self.records(sources, convert), size)
+        gather = batches if are_all_there(sources) else live_batches
+        return gather(self.records(sources, target), size)
+
+    def report_skips(self) -> None:
+        if self.skipped:
+            counts = ", ".join(f"{count:,} {reason}" for reason, count in self.skipped.items())
+            print(f"Skipped: {counts}.", file=sys.stderr)
+
+    def _report(self, failure: Unusable) -> None:
+        self.rejected += failure.begun
+        self._some_file_unusable |= not failure.begun
+        print(f"stimmung: {failure}", file=sys.stderr)
+
+
+def are_all_there(sources: Sequence[str]) -> bool:
+    """False where one is a pipe."""
+    return all(one != STDIN and (Path(one).is_file() or Path(one).is_dir()) for one in sources)
 
 
 @contextmanager

@@ -2,7 +2,9 @@
 
 import sys
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,8 +13,9 @@ import click
 
 from stimmung.cli import options
 from stimmung.cli.intake import Intake
-from stimmung.cli.output import Write, writing
-from stimmung.schemas.decoding import Example, to_post, to_post_or_example
+from stimmung.cli.output import Destination, Write, writing
+from stimmung.cli.sources import FileOrFeed, Source, sourcing
+from stimmung.schemas.decoding import POSTS, POSTS_OR_EXAMPLES, Example
 from stimmung.schemas.messages import Deletion, Feedback, Post
 from stimmung.schemas.readers import ReadOptions
 
@@ -27,7 +30,7 @@ _DEMO_STEP = 3
 
 
 @click.command()
-@click.argument("source", type=options.SOURCE)
+@click.argument("names", type=FileOrFeed(), metavar="SOURCE")
 @click.option(
     "--learn", is_flag=True, help="Learn from each post's own label, after predicting it."
 )
@@ -36,32 +39,39 @@ _DEMO_STEP = 3
 @options.state
 @options.window
 @options.reading
+@sourcing
 def run(
-    source: str,
+    source: Source,
     learn: bool,
-    output: Path | None,
+    output: Destination | None,
     model_folders: tuple[Path, ...],
     state: Path,
     window: int,
-    intake: Intake,
 ) -> None:
-    """Watch a file or standard input (-), without servers.
+    """Watch a live feed or a file, without servers.
 
-    Posts are remembered, so `stimmung feedback` can correct them by id, during the run or after
-    it. Labelled posts go to standard output unless that is a terminal.
+    SOURCE is bluesky, mastodon or x; or a file, a folder or standard input (-). Posts are
+    remembered, so `stimmung feedback` can correct them by id, during the run or after it.
+    Labelled posts go to standard output unless that is a terminal.
     """
     from stimmung.cli.view import LiveView
     from stimmung.models.folders import Models
     from stimmung.streams.embedded import Pipeline
     from stimmung.streams.stores.sqlite import SqliteStore
 
-    pipeline = Pipeline(Models(model_folders), SqliteStore(state), window)
-    batches: Iterable[Batch]
+    models, store = Models(model_folders), SqliteStore(state)
+    pipeline = Pipeline(models, store, window)
+    batches: Generator[Batch]
     if learn:
-        batches = intake.batches([source], to_post_or_example, size=100)
+        batches = source.batches(POSTS_OR_EXAMPLES, models, state, size=100, store=store)
     else:
-        batches = intake.batches([source], to_post)
-    with writing(output, [source]) as write, LiveView(source, stderr=True) as view:
+        batches = source.batches(POSTS, models, state, store=store)
+    destination = replace(output or Destination(), append=source.is_live)
+    with (
+        writing(destination, source.files, source.intake.mirror) as write,
+        LiveView(source.names[0], source.status, stderr=True) as view,
+        closing(batches),
+    ):
         _watch(batches, pipeline, view, write if output or not sys.stdout.isatty() else None)
 
 
@@ -84,9 +94,9 @@ def demo(rate: float | None, model_folders: tuple[Path, ...]) -> None:
     from stimmung.streams.stores.sqlite import SqliteStore
 
     feed = str(files("stimmung.streams") / "demo_feed.jsonl")
-    batches: Iterable[Batch] = Intake(ReadOptions()).batches([feed], to_post_or_example, _DEMO_STEP)
+    batches: Iterable[Batch] = Intake(ReadOptions()).batches([feed], POSTS_OR_EXAMPLES, _DEMO_STEP)
     if rate or sys.stdout.isatty():
-        batches = _paced(batches, rate or _DEMO_RATE)
+        batches = _at_rate(batches, rate or _DEMO_RATE)
     pipeline = Pipeline(Models(model_folders), SqliteStore())
     with LiveView("demo feed, model-written and model-labelled", stderr=False) as view:
         _watch(batches, pipeline, view, None)
@@ -114,7 +124,7 @@ def _watch(
         view.show(outputs, pipeline.quality())
 
 
-def _paced(batches: Iterable[Batch], rate: float) -> Iterator[Batch]:
+def _at_rate(batches: Iterable[Batch], rate: float) -> Iterator[Batch]:
     for batch in batches:
         due = time.monotonic() + len(batch) / rate
         yield batch

@@ -35,6 +35,7 @@ def start_logging(form: str | None) -> None:
 def quiet_clients() -> None:
     """The Kafka libraries log each retry; what finally fails reaches the user as an error."""
     logging.getLogger().addHandler(logging.NullHandler())
+    logging.getLogger("stimmung.schemas").addHandler(logging.StreamHandler())
 
 
 def _prepare(record: logging.LogRecord) -> bool:

@@ -9,13 +9,16 @@ import click
 from platformdirs import user_state_path
 
 from stimmung.cli.intake import Intake
-from stimmung.schemas.readers import FORMATS, ReadOptions
+from stimmung.cli.output import Destination
+from stimmung.schemas.errors import InvalidRecordError
+from stimmung.schemas.readers import FORMATS, STDIN, ReadOptions
 from stimmung.schemas.readers.columns import Columns
+from stimmung.schemas.readers.labels import parse_scheme
 from stimmung.schemas.spellings import parse_language
 
 Command = Callable[..., None]
 
-SOURCE = click.Path(exists=True, dir_okay=False, allow_dash=True)
+SOURCE = click.Path(exists=True, allow_dash=True)
 
 
 def setting(name: str, *declarations: str, **attributes: Any) -> Callable[[Command], Command]:
@@ -24,11 +27,20 @@ def setting(name: str, *declarations: str, **attributes: Any) -> Callable[[Comma
     return click.option(f"--{name}", *declarations, envvar=variable, show_envvar=True, **attributes)
 
 
-def _language(context: click.Context, parameter: click.Parameter, tag: str | None) -> str | None:
+def language(context: click.Context, parameter: click.Parameter, tag: str | None) -> str | None:
     lang = parse_language(tag) if tag else None
     if tag and not lang:
         raise click.BadParameter(f"{tag!r} is not a language code such as de or en")
     return lang
+
+
+def _labels(
+    context: click.Context, parameter: click.Parameter, text: str | None
+) -> dict[str, str] | None:
+    try:
+        return parse_scheme(text) if text else None
+    except InvalidRecordError as error:
+        raise click.BadParameter(str(error)) from None
 
 
 models = setting(
@@ -54,33 +66,72 @@ window = setting(
     metavar="N",
     help="How many gold labels rolling F1 covers.",
 )
-output = click.option(
-    "-o",
-    "--output",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="Write the labelled posts to this file: a table if it ends in .csv or .tsv.",
-)
+
+
+def output(command: Command) -> Command:
+    """Gives the command an `output`, which is None where the user has named none."""
+
+    @click.option(
+        "-o",
+        "--output",
+        type=click.Path(dir_okay=False, path_type=Path),
+        help="Write the labelled posts to this file: a table if it ends in .csv, .tsv or .xlsx.",
+    )
+    @click.option(
+        "--separator",
+        type=click.Choice([",", ";"]),
+        show_default="the input's",
+        help="For a .csv output.",
+    )
+    @functools.wraps(command)
+    def wrapper(output: Path | None, separator: str | None, **others: Any) -> None:
+        path = None if str(output) == STDIN else output
+        command(output=output and Destination(path, separator), **others)
+
+    return wrapper
 
 
 def reading(command: Command) -> Command:
     """Gives the command an `intake`, and its exit status by what could be read."""
 
     @click.option(
-        "--format", "form", type=click.Choice(FORMATS), help="Overrule the detected format."
+        "--format",
+        "form",
+        type=click.Choice(FORMATS, case_sensitive=False),
+        metavar="NAME",
+        help=f"Overrule the detected format: {', '.join(FORMATS)}.",
     )
-    @click.option("--text-column", metavar="NAME", help="The column or key that holds the text.")
-    @click.option("--label-column", metavar="NAME", help="The one that holds the gold label.")
-    @click.option("--lang", callback=_language, metavar="CODE", help="The language of all posts.")
+    @click.option("--text-column", metavar="NAME", help="The text's column, key or column number.")
+    @click.option("--label-column", metavar="NAME", help="The same for the gold label.")
+    @click.option(
+        "--labels",
+        callback=_labels,
+        metavar="MAP",
+        help="What the labels mean, like 0=negative,2=neutral,4=positive.",
+    )
+    @click.option(
+        "--dates",
+        type=click.Choice(["day-first", "month-first"]),
+        help="How to read a date like 01/02/2025.",
+    )
+    @click.option("--lang", callback=language, metavar="CODE", help="The language of all posts.")
     @functools.wraps(command)
     def wrapper(
         form: str | None,
         text_column: str | None,
         label_column: str | None,
+        labels: dict[str, str] | None,
+        dates: str | None,
         lang: str | None,
         **others: Any,
     ) -> None:
-        intake = Intake(ReadOptions(form, Columns(text_column, label_column), lang))
-        command(intake=intake, **others)
+        day_first = dates == "day-first" if dates else None
+        columns = Columns(text_column, label_column)
+        intake = Intake(ReadOptions(form, columns, lang, labels, day_first))
+        try:
+            command(intake=intake, **others)
+        finally:
+            intake.report_skips()
         click.get_current_context().exit(intake.exit_status)
 
     return wrapper

@@ -2,51 +2,129 @@
 
 import io
 import os
+import stat
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from stimmung.schemas.decoding import parse_json, to_output
 from stimmung.schemas.errors import StimmungError
-from stimmung.schemas.messages import Deletion, LabelledPost, encode_lines
-from stimmung.schemas.readers import STDIN
-from stimmung.schemas.writers import TableEncoder
+from stimmung.schemas.messages import encode_lines
+from stimmung.schemas.readers import STDIN, Mirror
+from stimmung.schemas.readers.compression import BLOCK_BYTES
+from stimmung.schemas.readers.files import files_at
+from stimmung.schemas.writers.delimited import TableEncoder
+from stimmung.schemas.writers.grid import Output
 
 # Bytes are outputs that have been encoded as JSON Lines already.
-Write = Callable[[Sequence[LabelledPost | Deletion] | bytes], None]
+Write = Callable[[Sequence[Output] | bytes], None]
 
-_DELIMITERS = {".csv": ",", ".tsv": "\t"}
-_OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".parquet", ".gz", ".zip")
+_OTHER_FORMATS = (".xls", ".ods", ".parquet", ".gz", ".bz2", ".xz", ".zst", ".zip")
+
+
+@dataclass(frozen=True)
+class Destination:
+    """Without a path, standard output."""
+
+    path: Path | None = None
+    separator: str | None = None
+    # A live feed goes on where it was left, and so must its output.
+    append: bool = False
+
+    @property
+    def suffix(self) -> str:
+        return self.path.suffix.lower() if self.path else ""
 
 
 @contextmanager
-def writing(path: Path | None, sources: Iterable[str]) -> Iterator[Write]:
-    path = None if str(path) == STDIN else path
-    suffix = path.suffix.lower() if path else ""
+def writing(
+    destination: Destination, sources: Iterable[str], mirror: Callable[[], Mirror]
+) -> Iterator[Write]:
+    """`mirror` is called for a table, before anything is read."""
+    path, suffix = destination.path, destination.suffix
+    name = str(path or "standard output")
     if suffix in _OTHER_FORMATS:
-        raise StimmungError(f"{path}: --output writes .jsonl, .csv or .tsv")
-    if path and path.is_file() and any(_is_same(path, source) for source in sources):
-        raise StimmungError(f"{path} is also the input; write to another file")
-    encode = TableEncoder(_DELIMITERS[suffix]) if suffix in _DELIMITERS else encode_lines
+        raise StimmungError(f"{path}: --output writes .jsonl, .csv, .tsv or .xlsx")
+    if destination.append and suffix == ".xlsx":
+        raise StimmungError("a crash would lose a live feed's whole workbook; write a .csv")
+    if _is_among(path, sources):
+        raise StimmungError(f"{name} is also the input; write to another file or folder")
 
+    has_content = path and path.is_file() and path.stat().st_size
+    continued = path if destination.append and has_content else None
     with ExitStack() as stack:
         # Opened late, so that an unusable input leaves an earlier result as it was.
         @cache
         def stream() -> io.FileIO:
-            file = io.FileIO(path or sys.stdout.fileno(), "w", closefd=path is not None)
+            mode = "a" if continued else "w"
+            file = io.FileIO(path or sys.stdout.fileno(), mode, closefd=path is not None)
+            if continued and not _ends_with_line_break(continued):
+                file.write(b"\n")
             return stack.enter_context(file)
 
-        def write(outputs: Sequence[LabelledPost | Deletion] | bytes) -> None:
-            if isinstance(outputs, bytes) and suffix in _DELIMITERS:
-                outputs = [to_output(parse_json(line)) for line in outputs.splitlines()]
-            if outputs:
-                data = outputs if isinstance(outputs, bytes) else encode(outputs)
-                _write_whole(data, stream(), str(path or "standard output"))
+        if suffix == ".xlsx":
+            with _workbook(stream, mirror()) as write:
+                yield write
+            return
+        separator = "\t" if suffix == ".tsv" else destination.separator
+        table = TableEncoder(separator, mirror()) if suffix in (".csv", ".tsv") else None
+        if table and continued:
+            table = _continuing(continued)
 
+        def write_lines(outputs: Sequence[Output] | bytes) -> None:
+            if outputs and table:
+                _write_whole(table(_decoded(outputs)), stream(), name)
+            elif outputs:
+                data = outputs if isinstance(outputs, bytes) else encode_lines(outputs)
+                _write_whole(data, stream(), name)
+
+        yield write_lines
+        _write_whole(table([]) if table else b"", stream(), name)
+
+
+@contextmanager
+def _workbook(stream: Callable[[], io.FileIO], mirror: Mirror) -> Iterator[Write]:
+    from stimmung.schemas.writers.workbook import WorkbookWriter
+
+    workbook, is_begun = WorkbookWriter(mirror), False
+
+    def write(outputs: Sequence[Output] | bytes) -> None:
+        nonlocal is_begun
+        if outputs:
+            stream()
+            is_begun = True
+            workbook.write(_decoded(outputs))
+
+    try:
         yield write
-        _write_whole(encode([]), stream(), str(path or "standard output"))
+        is_begun = True
+    finally:
+        # Also after Ctrl-C, which is how a live feed ends.
+        if is_begun:
+            with io.BufferedWriter(stream()) as file:
+                workbook.save(file)
+
+
+def _continuing(path: Path) -> TableEncoder:
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        if table := TableEncoder.continuing(file.readline(BLOCK_BYTES)):
+            return table
+    raise StimmungError(f"{path} is not a live feed's table, so none can be added to it")
+
+
+def _ends_with_line_break(path: Path) -> bool:
+    with path.open("rb") as file:
+        file.seek(-1, os.SEEK_END)
+        return file.read() == b"\n"
+
+
+def _decoded(outputs: Sequence[Output] | bytes) -> Sequence[Output]:
+    if isinstance(outputs, bytes):
+        return [to_output(parse_json(line)) for line in outputs.splitlines()]
+    return outputs
 
 
 def _write_whole(data: bytes, file: io.FileIO, name: str) -> None:
@@ -64,6 +142,16 @@ def _write_whole(data: bytes, file: io.FileIO, name: str) -> None:
         raise StimmungError(f"{name}: {error.strerror}") from None
 
 
-def _is_same(path: Path, source: str) -> bool:
-    status = os.fstat(sys.stdin.fileno()) if source == STDIN else Path(source).stat()
-    return os.path.samestat(path.stat(), status)
+def _is_among(output: Path | None, sources: Iterable[str]) -> bool:
+    """Whether writing would destroy an input, or feed the output back in for ever."""
+    if output and not output.exists():
+        return False
+    written = output.stat() if output else os.fstat(sys.stdout.fileno())
+    for source in sources if stat.S_ISREG(written.st_mode) else ():
+        # A source that cannot be read is named when its turn comes.
+        with suppress(OSError, StimmungError):
+            for file in files_at(source):
+                read = os.fstat(sys.stdin.fileno()) if source == STDIN else Path(file.name).stat()
+                if os.path.samestat(written, read):
+                    return True
+    return False

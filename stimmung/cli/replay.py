@@ -9,9 +9,9 @@ import msgspec
 from stimmung.cli import options
 from stimmung.cli.intake import Intake, progress
 from stimmung.cli.logs import quiet_clients
-from stimmung.cli.output import writing
+from stimmung.cli.output import Destination, writing
 from stimmung.cli.servers import required, servers
-from stimmung.schemas.decoding import to_example
+from stimmung.schemas.decoding import EXAMPLES
 from stimmung.schemas.errors import StimmungError
 from stimmung.streams.cluster.settings import Cluster
 
@@ -28,7 +28,7 @@ def replay(
     file: str,
     learn: bool,
     as_json: bool,
-    output: Path | None,
+    output: Destination | None,
     model_folders: tuple[Path, ...],
     cluster: Cluster | None,
     intake: Intake,
@@ -47,7 +47,7 @@ def replay(
 
     models = Models(model_folders)
     with ExitStack() as stack:
-        write = stack.enter_context(writing(output, [file])) if output else None
+        write = stack.enter_context(writing(output, [file], intake.mirror)) if output else None
         advance = stack.enter_context(progress("Replayed"))
         if cluster:
             from stimmung.streams.cluster.sandbox import sandbox
@@ -62,7 +62,7 @@ def replay(
         else:
             # No feedback will come, so no post needs remembering.
             run = Replay(models, partial(embedded.label, served=ServedModels(models)), None)
-        for posts in run.run(intake.records([file], to_example)):
+        for posts in run.run(intake.records([file], EXAMPLES)):
             if write:
                 write(posts)
             advance(len(posts))
@@ -77,4 +77,4 @@ def replay(
     else:
         from stimmung.cli.report import print_report
 
-        print_report(result, frozen, intake.skipped)
+        print_report(result, frozen)

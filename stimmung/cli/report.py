@@ -1,7 +1,5 @@
 """A replay's scores, for people."""
 
-from collections import Counter
-
 from rich import box
 from rich.console import Console
 from rich.table import Column, Table
@@ -10,11 +8,9 @@ from stimmung.models.metrics import Scores
 from stimmung.schemas.messages import LABELS
 
 
-def print_report(result: Scores, frozen: Scores | None, skipped: Counter[str]) -> None:
+def print_report(result: Scores, frozen: Scores | None) -> None:
     console = Console(highlight=False)
-    notes = [f"{result.count:,} posts scored", f"{result.unlabelled:,} left without a label"]
-    notes += [f"{count:,} skipped ({reason})" for reason, count in skipped.items()]
-    console.print(", ".join(notes) + ".")
+    console.print(f"{result.count:,} posts scored, {result.unlabelled:,} left without a label.")
 
     overall = _table("", "macro-F1", "micro-F1", "macro-recall")
     rows = {"learning": result, "frozen": frozen} if frozen else {"all posts": result}

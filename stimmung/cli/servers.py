@@ -1,13 +1,13 @@
 """The options that name a cluster. None takes a password: anyone can read a command line."""
 
 import functools
-import os
 from pathlib import Path
 from typing import Any
 
 import click
 
 from stimmung.cli.options import Command, setting
+from stimmung.cli.secrets import secret
 from stimmung.schemas.errors import StimmungError
 from stimmung.streams.cluster import settings
 from stimmung.streams.cluster.settings import Cluster, Kafka, NewTopics, Redis
@@ -92,7 +92,7 @@ def _kafka(
     kafka_password_file: Path | None,
     kafka_mechanism: str,
 ) -> Kafka:
-    password = _password("KAFKA", kafka_password_file)
+    password = secret("STIMMUNG_KAFKA_PASSWORD", kafka_password_file)
     if bool(kafka_user) != bool(password):
         raise StimmungError(
             "a Kafka login takes both --kafka-user and a password, "
@@ -105,16 +105,7 @@ def _kafka(
 def _redis(redis: str, redis_ca: Path | None, redis_password_file: Path | None) -> Redis:
     if redis_ca and not redis.startswith("rediss://"):
         raise StimmungError("--redis-ca is for TLS, which takes a rediss:// URL")
-    return Redis(redis, _readable(redis_ca), _password("REDIS", redis_password_file))
-
-
-def _password(server: str, file: Path | None) -> str | None:
-    if file is None:
-        return os.environ.get(f"STIMMUNG_{server}_PASSWORD") or None
-    try:
-        return file.read_text("utf-8-sig").rstrip("\n") or None
-    except UnicodeError:
-        raise StimmungError(f"{file}: not UTF-8; save the file as UTF-8") from None
+    return Redis(redis, _readable(redis_ca), secret("STIMMUNG_REDIS_PASSWORD", redis_password_file))
 
 
 def _readable(file: Path | None) -> Path | None:

@@ -7,7 +7,7 @@ import click
 
 from stimmung.cli import options
 from stimmung.cli.intake import Intake, progress
-from stimmung.schemas.decoding import Example, to_example
+from stimmung.schemas.decoding import EXAMPLES, Example
 from stimmung.schemas.errors import StimmungError
 from stimmung.schemas.messages import Label
 
@@ -47,14 +47,14 @@ def train(
     chosen, intake.options = intake.options.lang, replace(intake.options, lang=None)
     with progress("Read") as advance:
         corpus = []
-        for batch in intake.batches(files, to_example):
+        for batch in intake.batches(files, EXAMPLES):
             corpus += batch
             advance(len(batch))
     if not corpus:
         raise StimmungError(f"{', '.join(files)}: no post with a gold label")
     lang = chosen or _main_language(corpus)
     texts, labels = zip(*_in_language(corpus, lang, files), strict=True)
-    held_out = _in_language(list(intake.records(dev, to_example)), lang, dev) if dev else []
+    held_out = _in_language(list(intake.records(dev, EXAMPLES)), lang, dev) if dev else []
 
     if intake.exit_status == 2:
         raise StimmungError("a file is unusable, so nothing was trained")

@@ -1,8 +1,9 @@
 """Posts, shares and rolling F1, live on the terminal."""
 
 import re
+import time
 from collections import Counter, deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Self
 
 from rich.bar import Bar
@@ -14,12 +15,15 @@ from rich.text import Text
 
 from stimmung.schemas.messages import LABELS, Deletion, LabelledPost
 from stimmung.streams.learner import Quality
+from stimmung.streams.recent import Recent
 
 # Blue and orange stay apart for colour-blind readers.
 _COLOURS = {"negative": "dark_orange", "neutral": "grey62", "positive": "dodger_blue1"}
 _NO_LABEL = "no label"
 _MOST_POSTS = 30
 _OTHER_LINES = 12
+_DELETIONS_KEPT = 10_000
+_FRAME_SECONDS = 0.1
 # A post must not move the cursor or turn its line around.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]+")
 # Terminals disagree on how wide these are.
@@ -29,37 +33,52 @@ _MODIFIERS = re.compile("[\ufe0f\u200d\U0001f3fb-\U0001f3ff]")
 class LiveView:
     """Where the output is no terminal, only the last picture is printed."""
 
-    def __init__(self, title: str, *, stderr: bool) -> None:
+    def __init__(self, title: str, status: Callable[[], str] = str, *, stderr: bool) -> None:
         self._title = "standard input" if title == "-" else title
+        self._status = status
         self._console = Console(stderr=stderr)
         self._live = Live(console=self._console, auto_refresh=False, redirect_stdout=False)
         self._counts: Counter[str] = Counter()
         self._versions: dict[str | None, int] = {}
         self._posts: deque[LabelledPost] = deque(maxlen=_MOST_POSTS)
+        self._deleted = Recent(_DELETIONS_KEPT)
+        self._quality: Quality | None = None
+        self._drawn_at = 0.0
 
     def __enter__(self) -> Self:
         self._live.start()
         return self
 
     def __exit__(self, *exception: object) -> None:
+        if self._drawn_at:
+            self._draw()
         self._live.stop()
-        if not self._console.is_terminal:
+        if self._drawn_at and not self._console.is_terminal:
             self._console.line()
 
     def show(self, outputs: Sequence[LabelledPost | Deletion], quality: Quality | None) -> None:
         for output in outputs:
-            if isinstance(output, Deletion):
+            if isinstance(output, Deletion) or output.revision:
                 self._posts = deque((p for p in self._posts if p.id != output.id), _MOST_POSTS)
-                continue
-            self._posts.append(output)
-            self._counts[output.label or _NO_LABEL] += 1
-            if output.model:
-                self._versions[output.lang] = output.model.version
+            if isinstance(output, Deletion):
+                # It can arrive before its post.
+                self._deleted.add(output.id)
+            elif output.id not in self._deleted:
+                self._posts.append(output)
+                self._counts[output.label or _NO_LABEL] += 1
+                if output.model:
+                    self._versions[output.lang] = output.model.version
+        self._quality = quality
+        if time.monotonic() - self._drawn_at > _FRAME_SECONDS:
+            self._draw()
 
+    def _draw(self) -> None:
+        self._drawn_at = time.monotonic()
         top = Table.grid(Column(ratio=1), Column(width=46), expand=True)
         shares = Panel(self._shares(), title=f"{self._counts.total():,} posts", height=6)
-        top.add_row(shares, Panel(self._figures(quality), title="Rolling F1", height=6))
-        heading = Text.assemble((" Stimmung ", "bold"), (_printable(self._title), "dim"))
+        top.add_row(shares, Panel(self._figures(self._quality), title="Rolling F1", height=6))
+        title = _printable(self._title), "dim"
+        heading = Text.assemble((" Stimmung ", "bold"), title, f"  {self._status()}".rstrip())
         self._live.update(Group(heading, top, Panel(self._latest(), title="Latest")), refresh=True)
 
     def _shares(self) -> Table:

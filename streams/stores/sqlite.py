@@ -56,6 +56,11 @@ class SqliteStore:
     def read_all(self, table: Table) -> Iterator[tuple[str, bytes]]:
         return iter(self._rows("SELECT key, value FROM entries WHERE shelf = ?", table.name))
 
+    def keys_from(self, table: Table, prefix: str) -> list[str]:
+        """Those that start with it."""
+        query = "SELECT key FROM entries WHERE shelf = ? AND key >= ? AND key < ?"
+        return [key for (key,) in self._rows(query, table.name, prefix, prefix + "\U0010ffff")]
+
     @contextmanager
     def transaction(self) -> Iterator[Transaction]:
         with self._guarded():

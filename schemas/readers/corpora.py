@@ -1,0 +1,146 @@
+"""Tables without a header: the published corpora, known by what their columns hold."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+
+from stimmung.schemas.escapes import unescape_html, unescape_semeval
+from stimmung.schemas.readers.columns import Columns
+from stimmung.schemas.readers.labels import SCHEMES
+from stimmung.schemas.readers.tables import Cells, Layout
+from stimmung.schemas.spellings import is_label
+
+_OBJECTIVE = {"objective": "neutral", "objective-or-neutral": "neutral"}
+_SEMEVAL_LABELS = _OBJECTIVE | {
+    f'"{label}"': _OBJECTIVE.get(label, label)
+    for label in ("negative", "neutral", "positive", *_OBJECTIVE)
+}
+_ID = re.compile(r"\d+|\d[.,]\d*E\+\d+")
+_HASH = re.compile("[0-9a-f]{32,64}")
+_ZONED_DATE = re.compile(r"\w{3} \w{3} \d\d [\d:]{8} [A-Z]{3} \d{4}")
+_MOST = 0.8
+_COMMON_WORDS = {
+    "de": re.compile(
+        r"\b(und|ich|nicht|ist|der|eine?n?|auch|mit|auf|für|wie|zu|mir|von|noch|aber)\b"
+    ),
+    "en": re.compile(r"\b(the|and|you|for|it|with|that|this|my|at|be|just|have|to)\b"),
+}
+
+# A row's layout, if it is one of that corpus.
+Shape = Callable[[Sequence[str]], Layout | None]
+
+
+def find_corpus(head: Sequence[Cells], form: str | None) -> Layout | None:
+    """The layout that nearly all of the first rows have. A title may stand above them."""
+    rows = [(line, cells) for line, cells in head if sum(map(bool, cells)) > 1]
+    for shape in [_SHAPES[form]] if form else dict.fromkeys(_SHAPES.values()):
+        found = [(line, cells, layout) for line, cells in rows if (layout := shape(cells))]
+        if not found:
+            continue
+        line, _, layout = found[0]
+        # Copies of Sentiment140 go round with all kinds of header.
+        above = sum(number < line for number, _ in rows)
+        allowed = 1 if form or shape is _sentiment140 else 0
+        if above <= allowed and (form or len(found) >= _MOST * (len(rows) - above)):
+            first_line = line if above or not form else rows[0][0]
+            lang = layout.lang or _LANGUAGES.get(form)
+            if not lang and len(found[0][1][0]) > 15 and "text" in layout.fields:
+                lang = language_of(cells[one.fields.get("text", 0)] for _, cells, one in found)
+            return replace(layout, first_line=first_line, lang=lang, is_corpus=True)
+    return None
+
+
+def by_numbers(head: Sequence[Cells], columns: Columns) -> Layout | None:
+    """The user's choice of columns by number, for a table without a header."""
+    fields = columns.numbers()
+    rows = [(line, cells) for line, cells in head if len(cells) > max(fields.values(), default=0)]
+    if "text" not in fields or not rows:
+        return None
+    width = max(len(cells) for _, cells in rows)
+    return Layout(rows[0][0], [f"column {place + 1}" for place in range(width)], fields)
+
+
+def language_of(texts: Iterable[str]) -> str | None:
+    """Tells a German corpus from an English one of the same layout; None for any other."""
+    votes: Counter[str | None] = Counter()
+    for text in texts:
+        counts = {lang: len(common.findall(text.lower())) for lang, common in _COMMON_WORDS.items()}
+        votes[max(counts, key=counts.__getitem__) if any(counts.values()) else None] += 1
+    undecided = votes.pop(None, 0)
+    for lang, count in votes.most_common(1):
+        if count >= max(undecided / 2, 0.9 * votes.total(), 5):
+            return lang
+    return None
+
+
+def _sentiment140(cells: Sequence[str]) -> Layout | None:
+    if len(cells) == 6 and cells[0] in SCHEMES["sentiment140"] and _ZONED_DATE.fullmatch(cells[2]):
+        names = "label", "id", "created_at", "query", "user", "text"
+        return _layout(names, unescape_html, SCHEMES["sentiment140"], "en")
+    return None
+
+
+def _germeval(cells: Sequence[str]) -> Layout | None:
+    if len(cells) < 4 or cells[2].strip().lower() not in (
+        "true",
+        "false",
+        "wahr",
+        "falsch",
+        "unknown",
+    ):
+        return None
+    if cells[3].strip() == "unknown":
+        return _layout(("id", "text"), None, None, "de")
+    names = "id", "text", "relevance", "label", "aspects"
+    return _layout(names, None, None, "de") if is_label(cells[3]) else None
+
+
+def _thesis(cells: Sequence[str]) -> Layout | None:
+    """Lemmas, tags and a parse follow the text, and then spans that give the answer away."""
+    if len(cells) > 5 and _ID.fullmatch(cells[0]) and is_label(cells[1]) and "/" in cells[5]:
+        return _layout(("id", "label", "text"), unescape_html, None, "de")
+    return None
+
+
+def _semeval(cells: Sequence[str]) -> Layout | None:
+    """SB10k's raw files too. Some releases have a user or a topic before the label, or no text."""
+    if not _ID.fullmatch(cells[0]):
+        return None
+    if _is_semeval_label(cells[1]):
+        names = ["id", "label"]
+    elif len(cells) > 2 and len(cells[0]) > 15 and _is_semeval_label(cells[2]):
+        names = ["id", "user" if cells[1].isdigit() else "topic", "label"]
+    else:
+        return None
+    if len(cells) > len(names) and cells[len(names)]:
+        names.append("hash" if _HASH.fullmatch(cells[len(names)]) else "text")
+    elif names[1] == "topic" and len(cells[1].split()) > 3:
+        names[1] = "text"
+    return _layout(names, unescape_semeval, _SEMEVAL_LABELS, None)
+
+
+def _is_semeval_label(cell: str) -> bool:
+    cell = cell.strip().lower()
+    return is_label(cell) or cell in _SEMEVAL_LABELS or cell in ("-2", "-1", "0", "1", "2")
+
+
+def _layout(
+    names: Sequence[str],
+    unescape: Callable[[str], str] | None,
+    labels: dict[str, str] | None,
+    lang: str | None,
+) -> Layout:
+    known = "id", "text", "label", "created_at"
+    fields = {name: place for place, name in enumerate(names) if name in known}
+    return Layout(0, names, fields, unescape, labels, lang)
+
+
+_SHAPES: dict[str, Shape] = {
+    "sentiment140": _sentiment140,
+    "germeval": _germeval,
+    "potts": _thesis,
+    "semeval": _semeval,
+    "sb10k": _semeval,
+}
+_LANGUAGES: dict[str | None, str] = {"sb10k": "de"}

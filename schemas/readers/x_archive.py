@@ -1,0 +1,103 @@
+"""The scripts of X's account archive. They are parsed, never run."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from itertools import chain, count
+
+from msgspec import Struct
+
+from stimmung.schemas.decoding import Fields, validate
+from stimmung.schemas.errors import InvalidRecordError, StimmungError
+from stimmung.schemas.readers.files import File
+from stimmung.schemas.readers.json_records import read_records
+from stimmung.schemas.readers.json_values import Record, in_values
+from stimmung.schemas.readers.options import Job, Row
+from stimmung.schemas.spellings import parse_time
+
+ASSIGNMENT = re.compile(r"\s*window\.YTD\.(\w+)\.part\d+\s*=")
+MAX_NOTE_CHARS = 100_000_000
+_MENTIONS = re.compile(r"(@\w+\s+)*")
+_CUT = re.compile(r"…|https?://")
+_COMPARED_CHARS = 60
+
+# The whole texts of long posts. Only their second and their first words tie them to those posts.
+Notes = dict[datetime, list[str]]
+
+
+class _Core(Struct):
+    text: str
+
+
+class _Note(Struct, rename="camel"):
+    created_at: str
+    core: _Core
+
+
+def read_archive(file: File, texts: Iterator[str], job: Job) -> Iterator[Row]:
+    records = _records(texts, ("tweets", "tweet"))
+    notes = _notes_beside(file)
+    for number, event in read_records(records, job):
+        if notes and isinstance(event, dict):
+            event["text"] = _whole_text(event, notes)
+        yield number, event
+
+
+def _records(texts: Iterator[str], kinds: tuple[str, ...]) -> Iterator[Record]:
+    head = next(texts, "")
+    if assignment := ASSIGNMENT.match(head):
+        if assignment[1] not in kinds:
+            raise StimmungError(
+                f"this part of an X archive holds {assignment[1][:40]}; the posts are in tweets.js"
+            )
+        head = "\n" * assignment[0].count("\n") + head[assignment.end() :]
+    return in_values(chain([head], texts))
+
+
+def _notes_beside(file: File) -> Notes:
+    notes: Notes = defaultdict(list)
+    chars = 0
+    names = chain(["note-tweet.js"], (f"note-tweet-part{number}.js" for number in count(1)))
+    for other in iter(lambda: file.beside(next(names)), None):
+        try:
+            for note in _notes(_records(other.texts(), ("note_tweet",))):
+                notes[_second(note.created_at)].append(note.core.text)
+                if (chars := chars + len(note.core.text) + 200) > MAX_NOTE_CHARS:
+                    raise StimmungError(f"more than {MAX_NOTE_CHARS:,} characters of long posts")
+        except StimmungError as error:
+            raise StimmungError(f"{other.name}: {error}") from None
+    return notes
+
+
+def _notes(records: Iterable[Record]) -> Iterator[_Note]:
+    for number, record in records:
+        try:
+            if isinstance(record, InvalidRecordError):
+                raise record
+            yield validate(record.get("noteTweet", record), _Note)
+        except InvalidRecordError as error:
+            raise StimmungError(f"line {number}: {error}") from None
+
+
+def _whole_text(post: Fields, notes: Notes) -> object:
+    text = post.get("text", "")
+    try:
+        candidates = notes.get(_second(post.get("created_at")), ())
+    except InvalidRecordError:
+        return text
+    # A reply begins with mentions that its note lacks. The posts of a thread share their second.
+    start = _start(text)
+    for note in candidates:
+        if _start(note).startswith(start) and (start or not _start(note)):
+            return note
+    return text
+
+
+def _start(text: str) -> str:
+    words = _CUT.split(_MENTIONS.sub("", text, count=1), maxsplit=1)[0]
+    return "".join(words.split())[:_COMPARED_CHARS]
+
+
+def _second(time: object) -> datetime:
+    return parse_time(time, "createdAt").replace(microsecond=0)

@@ -1,0 +1,62 @@
+"""Labelled posts as rows of cells under one header."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from stimmung.schemas.messages import LABELS, Deletion, LabelledPost, encode
+from stimmung.schemas.readers import Mirror
+
+Output = LabelledPost | Deletion
+Cell = str | int | float | None
+
+OTHER = "other"
+_EMPTY = LabelledPost(
+    text="", label=None, probabilities=None, lexicon_score=None, terms=[], model=None
+)
+
+
+class Grid:
+    """The user's own columns come first. Keys of `meta` after the first batch share the last."""
+
+    def __init__(self, mirror: Mirror, header: Sequence[str] = ()) -> None:
+        self.header = list(header)
+        self._mirror = mirror
+
+    def rows(self, outputs: Sequence[Output]) -> list[list[Cell]]:
+        rows = [_row(output) for output in outputs]
+        if not self.header:
+            found = dict.fromkeys(name for row in [_row(_EMPTY), *rows] for name in row)
+            own = (f"meta.{n}" if f"meta.{n}" in found else n for n in self._mirror.columns)
+            self.header = [*(dict.fromkeys(own) | found), OTHER]
+        names = self.header[:-1]
+        return [
+            [*(_cell(row.pop(name, None)) for name in names), _cell(row or None)] for row in rows
+        ]
+
+
+def _row(post: Output) -> dict[str, Any]:
+    if isinstance(post, Deletion):
+        return {"id": post.id, "reason": "deleted"}
+    row: dict[str, Any] = {
+        "id": post.id,
+        "text": post.text,
+        "label": post.label,
+        **({"gold": gold} if (gold := getattr(post, "gold", None)) else {}),
+        "reason": post.reason,
+        **{str(label): (post.probabilities or {}).get(label) for label in LABELS},
+        "lexicon_score": post.lexicon_score,
+        "terms": ", ".join(f"{term.term} ({term.weight:+.2f})" for term in post.terms),
+        "lang": post.lang,
+        "created_at": post.created_at and post.created_at.isoformat(),
+        "source": post.source,
+        "model": post.model and f"{post.model.name} v{post.model.version}",
+    }
+    return row | {
+        f"meta.{key}" if key in row or key == OTHER else key: value
+        for key, value in (post.meta or {}).items()
+    }
+
+
+def _cell(value: Any) -> Cell:
+    cell: Cell = encode(value).decode() if isinstance(value, dict | list) else value
+    return cell

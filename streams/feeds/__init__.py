@@ -1,0 +1,1 @@
+"""Live feeds, and what chooses and paces the posts of any source."""

@@ -1,0 +1,61 @@
+"""Addresses and tokens, checked so that a token is neither shown nor sent in the clear."""
+
+import ipaddress
+import re
+from urllib.parse import SplitResult, unquote, urlsplit
+
+from stimmung.schemas.errors import StimmungError, excerpt
+
+_IS_SECURE = {"https": True, "wss": True, "http": False, "ws": False}
+
+
+class Token:
+    def __init__(self, secret: str) -> None:
+        self._secret = re.sub(r"(?i)^bearer\s+", "", secret.strip())
+        # The HTTP library would quote a header that it cannot send.
+        if not re.fullmatch("[!-~]+", self._secret):
+            raise StimmungError("the token is empty, or has spaces or other than ASCII in it")
+
+    @property
+    def header(self) -> str:
+        return f"Bearer {self._secret}"
+
+    def removed_from(self, text: str) -> str:
+        """Servers quote what they were sent."""
+        return text.replace(self._secret, "…").replace(unquote(self._secret), "…")
+
+
+def parse_address(url: str, plain: str, secure: str) -> SplitResult:
+    """With one of the two schemes. No error repeats the URL, as it might hold a secret.
+
+    >>> parse_address("mastodon.example/", "http", "https").geturl()
+    'https://mastodon.example'
+    """
+    try:
+        address = urlsplit(url.strip() if "://" in url else f"{secure}://{url.strip()}")
+        is_sound = address.scheme in _IS_SECURE and address.hostname and address.port != 0
+        (address.hostname or "").encode("idna")
+    except ValueError:
+        is_sound = False
+    if not is_sound or re.search(r"[^!-~¡-\uffff]", address.netloc + address.path):
+        raise StimmungError(f"a feed's address is like {secure}://HOST[:PORT]")
+    if address.query or address.fragment or "@" in address.netloc:
+        raise StimmungError("a feed's address takes no login and no query")
+    scheme = secure if _IS_SECURE[address.scheme] else plain
+    return address._replace(scheme=scheme, path=address.path.rstrip("/"))
+
+
+def address_for_token(url: str) -> SplitResult:
+    address = parse_address(url, "http", "https")
+    if address.scheme == "http" and not is_loopback(address):
+        raise StimmungError(
+            f"a token is sent only over TLS, which {excerpt(address.geturl())} lacks"
+        )
+    return address
+
+
+def is_loopback(address: SplitResult) -> bool:
+    try:
+        return ipaddress.ip_address(address.hostname or "").is_loopback
+    except ValueError:
+        return address.hostname == "localhost"

@@ -1,0 +1,105 @@
+"""Chooses posts by their words, hashtags and language, and keeps their edits and deletions."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from stimmung.models.folders import Models
+from stimmung.models.text.cleaning import is_blank
+from stimmung.schemas.decoding import Example
+from stimmung.schemas.messages import Deletion, Post
+from stimmung.streams.feeds.base import AuthorGone
+from stimmung.streams.learner.ledger import GOLD, POSTS
+from stimmung.streams.recent import Recent
+from stimmung.streams.stages import declared_language
+from stimmung.streams.stores.sqlite import SqliteStore
+
+T = TypeVar("T", bound=Post | Deletion | Example)
+
+_LINK = re.compile(r"https?://\S+")
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """A post needs one of the keywords or hashtags, if there are any, and one of the languages."""
+
+    keywords: tuple[str, ...] = ()
+    hashtags: tuple[str, ...] = ()
+    languages: tuple[str, ...] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.keywords or self.hashtags or self.languages)
+
+
+class Filter:
+    """With the `store` in which all posts end up, deletions of other posts are left out too."""
+
+    def __init__(self, wanted: Wanted, models: Models, store: SqliteStore | None = None) -> None:
+        self.left_out = 0
+        self._wanted, self._models, self._store = wanted, models, store
+        phrases = [*wanted.keywords, *(f"#{tag}" for tag in wanted.hashtags)]
+        self._pattern = re.compile("|".join(map(_pattern, phrases))) if phrases else None
+        self._passed = Recent()
+
+    def __call__(self, messages: Sequence[T | AuthorGone]) -> list[T | Deletion]:
+        posts = [one.post if isinstance(one, Example) else one for one in messages]
+        chosen = set(map(id, self._chosen(post for post in posts if isinstance(post, Post))))
+        kept: list[T | Deletion] = []
+        for message, post in zip(messages, posts, strict=True):
+            if isinstance(message, AuthorGone):
+                kept += [Deletion(id=one, deleted=True) for one in self._posts_of(message)]
+            elif isinstance(post, Post | Deletion) and (id(post) in chosen or self._follows(post)):
+                kept.append(message)
+                if isinstance(post, Post):
+                    self._passed.add(post.id)
+            else:
+                self.left_out += 1
+        return kept
+
+    def _chosen(self, posts: Iterable[Post]) -> list[Post]:
+        pattern, languages = self._pattern, self._wanted.languages
+        posts = [one for one in posts if not pattern or pattern.search(_folded(one.text))]
+        if not languages:
+            return posts
+        if untagged := [post for post in posts if not post.lang and not is_blank(post.text)]:
+            texts, declared = [post.text for post in untagged], map(declared_language, untagged)
+            found = self._models.detector.detect(texts, declared=list(declared))
+            for post, lang in zip(untagged, found, strict=True):
+                post.lang = lang
+        return [post for post in posts if post.lang in languages]
+
+    def _follows(self, change: Post | Deletion) -> bool:
+        """Whether it edits or deletes a post that has passed."""
+        if isinstance(change, Deletion) and not (self._store and self._wanted):
+            return True
+        if isinstance(change, Post) and not change.revision:
+            return False
+        tables = (POSTS, GOLD) if self._store else ()
+        return change.id in self._passed or any(
+            self._store and self._store.read(table, [change.id])[0] for table in tables
+        )
+
+    def _posts_of(self, author: AuthorGone) -> list[str]:
+        ids = {post_id for post_id in self._passed if post_id.startswith(author.id_prefix)}
+        if self._store:
+            ids.update(*(self._store.keys_from(one, author.id_prefix) for one in (POSTS, GOLD)))
+        return sorted(ids)
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFC", _LINK.sub(" ", text).casefold().replace("’", "'"))
+
+
+def _pattern(phrase: str) -> str:
+    r"""Whole words, with any space between them. An emoji needs no space around it.
+
+    >>> _pattern("Deutsche  Bahn"), _pattern("🚆")
+    ('(?<!\\w)deutsche\\s+bahn(?!\\w)', '🚆')
+    """
+    words = phrase.casefold().replace("’", "'").replace("\ufe0f", "")
+    words = unicodedata.normalize("NFC", words).strip()
+    before = r"(?<!\w)" if re.match(r"[\w#@]", words) else ""
+    after = r"(?!\w)" if re.match(r"\w", words[-1:]) else ""
+    return before + r"\s+".join(map(re.escape, words.split())) + after

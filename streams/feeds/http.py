@@ -1,0 +1,150 @@
+"""HTTP for feeds: streamed lines, small JSON answers, and what a refusal means."""
+
+import codecs
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from ssl import SSLCertVerificationError
+from typing import Any
+from urllib.parse import urlsplit
+
+import requests
+import urllib3
+
+from stimmung.schemas.decoding import Fields, parse_json
+from stimmung.schemas.errors import InvalidRecordError, StimmungError, excerpt
+from stimmung.schemas.readers.compression import BLOCK_BYTES
+from stimmung.schemas.readers.lines import Line, numbered_lines
+from stimmung.schemas.spellings import parse_time
+from stimmung.streams.feeds.access import Token, is_loopback
+from stimmung.streams.feeds.base import CONNECT_SECONDS, DroppedError, Trouble
+
+_MAX_ANSWER_BYTES = 4_000_000
+_MAX_WAIT_SECONDS = 3_600
+
+
+class RefusedError(StimmungError):
+    """Asking again would get the same answer."""
+
+    def __init__(self, status: int, cause: str) -> None:
+        super().__init__(cause)
+        self.status = status
+
+
+class Client:
+    def __init__(self, token: Token, stall_seconds: float) -> None:
+        self._token = token
+        self._stall_seconds = stall_seconds
+
+    def ask(self, url: str, body: Fields | None = None, *, anonymous: bool = False) -> Fields:
+        """Raises `InvalidRecordError` where the answer is not JSON."""
+        with self._request(url, body, anonymous) as response:
+            return parse_json(self._body(response))
+
+    @contextmanager
+    def stream(self, url: str) -> Iterator[Iterator[Line]]:
+        """The lines never end but in `DroppedError`. One that the drop has cut off is not given."""
+        with self._request(url, None, anonymous=False) as response:
+            if "html" in response.headers.get("content-type", ""):
+                raise DroppedError("the answer is a web page, not a stream", Trouble.SERVER)
+            yield self._lines(response)
+
+    def _lines(self, response: requests.Response) -> Iterator[Line]:
+        def blocks() -> Iterator[bytes]:
+            while block := response.raw.read1(BLOCK_BYTES, decode_content=True):
+                yield block
+            raise DroppedError("the server closed the connection")
+
+        try:
+            yield from numbered_lines(codecs.iterdecode(blocks(), "utf-8", "surrogateescape"))
+        except StimmungError as error:
+            raise DroppedError(str(error), Trouble.SERVER) from None
+
+    @contextmanager
+    def _request(
+        self, url: str, body: Fields | None, anonymous: bool
+    ) -> Iterator[requests.Response]:
+        def authorize(request: Any) -> Any:
+            if not anonymous:
+                request.headers["Authorization"] = self._token.header
+            return request
+
+        try:
+            with requests.Session() as session:
+                # A proxy would see the token of a request without TLS.
+                session.trust_env = not is_loopback(urlsplit(url))
+                with session.request(
+                    "POST" if body else "GET",
+                    url,
+                    json=body,
+                    headers={"User-Agent": "stimmung"},
+                    auth=authorize,
+                    stream=True,
+                    allow_redirects=False,
+                    timeout=(CONNECT_SECONDS, self._stall_seconds),
+                ) as response:
+                    if response.status_code >= 300:
+                        raise refusal(response.status_code, response.headers, self._body(response))
+                    yield response
+        except (urllib3.exceptions.ReadTimeoutError, requests.ReadTimeout):
+            raise DroppedError(f"silent for {self._stall_seconds:g} s") from None
+        except (urllib3.exceptions.HTTPError, OSError) as error:
+            raise DroppedError(network_cause(error)) from None
+
+    def _body(self, response: requests.Response) -> str:
+        body = response.raw.read(_MAX_ANSWER_BYTES, decode_content=True)
+        return self._token.removed_from(body.decode(errors="replace"))
+
+    def without_token(self, text: str) -> str:
+        return self._token.removed_from(text)
+
+
+def refusal(status: int, headers: Mapping[str, str], body: str) -> Exception:
+    cause = f"HTTP {status}"
+    with suppress(InvalidRecordError):
+        cause += f" {explanation(parse_json(body))}"
+    if status < 400:
+        return RefusedError(status, f"{cause}: it has moved; give its new address with --url")
+    if status in (420, 429) and "usage-capped" not in body:
+        return DroppedError(cause, Trouble.RATE_LIMIT, _named_wait(headers))
+    if status >= 500 or status == 408:
+        return DroppedError(
+            cause, Trouble.SERVER, _named_wait({"retry-after": headers.get("retry-after", "")})
+        )
+    return RefusedError(status, cause)
+
+
+def explanation(answer: Fields) -> str:
+    """The words of an error, under any of the three services' keys."""
+    errors = answer.get("errors")
+    first = errors[0] if isinstance(errors, list) and errors and isinstance(errors[0], dict) else {}
+    keys = "title", "error", "detail", "details", "message"
+    words = (str(part[key]) for part in (answer, first) for key in keys if part.get(key))
+    return excerpt(": ".join(dict.fromkeys(words)), 300)
+
+
+def network_cause(error: BaseException) -> str:
+    """The innermost error, without the words of the libraries around it, which may quote data."""
+    while (inner := error.__cause__ or error.__context__) and not getattr(error, "strerror", None):
+        error = inner
+    if isinstance(error, SSLCertVerificationError):
+        return f"its certificate is not trusted: {error.verify_message}"
+    if isinstance(error, TimeoutError):
+        return "no answer in time"
+    return getattr(error, "strerror", None) or "the connection broke off"
+
+
+def _named_wait(headers: Mapping[str, str]) -> float | None:
+    def rate_limit(name: str) -> str | None:
+        return headers.get(f"x-rate-limit-{name}") or headers.get(f"x-ratelimit-{name}")
+
+    try:
+        if after := headers.get("retry-after"):
+            seconds = urllib3.Retry().parse_retry_after(after)
+        elif (reset := rate_limit("reset")) and rate_limit("remaining") in (None, "0"):
+            seconds = (parse_time(reset, "reset") - datetime.now(UTC)).total_seconds() + 1
+        else:
+            return None
+    except (urllib3.exceptions.InvalidHeader, ValueError, OverflowError):
+        return None
+    return min(max(1, seconds), _MAX_WAIT_SECONDS)

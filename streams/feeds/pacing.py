@@ -1,0 +1,59 @@
+"""Plays an archive at the speed at which it was written, or a multiple of it."""
+
+import heapq
+import time
+from collections.abc import Callable, Iterable, Iterator
+from typing import Final, TypeVar
+
+from stimmung.schemas.decoding import Example
+from stimmung.schemas.errors import StimmungError
+from stimmung.schemas.messages import Deletion, Post
+
+T = TypeVar("T", bound=Post | Deletion | Example)
+
+# Archives are often newest first, or in no order. This many records are sorted at a time.
+SORTED_RECORDS: Final = 100_000
+_SORTED_CHARS = 50_000_000
+
+
+def paced(
+    records: Iterable[T],
+    speed: float,
+    window: int = SORTED_RECORDS,
+    clock: Callable[[], float] = time.monotonic,
+    sleep: Callable[[float], None] = time.sleep,
+) -> Iterator[T]:
+    """A consumer that falls behind catches up, so the whole takes no longer for it."""
+    start: tuple[float, float] | None = None
+    for moment, record in _in_order(records, window):
+        if moment is not None:
+            start = start or (moment, clock())
+            while (wait := start[1] + (moment - start[0]) / speed - clock()) > 0:
+                sleep(min(wait, 3_600))
+        yield record
+
+
+def _in_order(records: Iterable[T], window: int) -> Iterator[tuple[float | None, T]]:
+    """A record without a time, such as a deletion, follows all those before it."""
+    waiting: list[tuple[float, int, int, T]] = []
+    latest, chars = float("-inf"), 0
+
+    def earliest() -> tuple[float | None, T]:
+        nonlocal chars
+        if latest == float("-inf") and window:
+            raise StimmungError("--pace needs the posts' times, and these have no `created_at`")
+        moment, _, length, record = heapq.heappop(waiting)
+        chars -= length
+        return (None if moment == float("-inf") else moment), record
+
+    for position, record in enumerate(records):
+        post = record.post if isinstance(record, Example) else record
+        own = post.created_at if isinstance(post, Post) else None
+        moment = own.timestamp() if own else latest
+        latest = max(latest, moment)
+        chars += (length := len(post.text) if isinstance(post, Post) else 0)
+        heapq.heappush(waiting, (moment, position, length, record))
+        while len(waiting) > window or chars > _SORTED_CHARS:
+            yield earliest()
+    while waiting:
+        yield earliest()

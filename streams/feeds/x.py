@@ -1,0 +1,153 @@
+"""X's filtered stream. X sends what the app's rules match."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from datetime import UTC, datetime, timedelta
+from urllib.parse import urlencode
+
+from msgspec import Struct
+
+from stimmung.schemas.decoding import Fields, parse_json, validate
+from stimmung.schemas.errors import InvalidRecordError, StimmungError
+from stimmung.schemas.platforms import x_v2
+from stimmung.schemas.readers.lines import Line
+from stimmung.schemas.spellings import parse_time
+from stimmung.streams.feeds.access import Token, address_for_token
+from stimmung.streams.feeds.base import (
+    Backoff,
+    Connected,
+    DroppedError,
+    Gap,
+    Item,
+    Position,
+    Trouble,
+)
+from stimmung.streams.feeds.http import Client, RefusedError, explanation
+
+_URL = "https://api.x.com"
+_STREAM = "/2/tweets/search/stream"
+_FIELDS = {
+    "tweet.fields": "created_at,lang,note_tweet,referenced_tweets,edit_history_tweet_ids",
+    "expansions": "referenced_tweets.id",
+}
+# It sends a keep-alive every 20 seconds.
+_STALL_SECONDS = 30
+_MAX_BACKFILL_MINUTES = 5
+_RULE_TAG = "stimmung"
+_ADVICE = {
+    401: "check the bearer token",
+    402: "the account has no credits left",
+    403: "the app's plan must include the filtered stream",
+    409: "the app has no rules; give one with --rule",
+    429: "the account has reached its usage cap",
+}
+
+
+class _Rule(Struct):
+    id: str
+    value: str
+    tag: str | None = None
+
+
+class _Rules(Struct):
+    data: list[_Rule] = []
+
+
+class X:
+    """`rules` replace those that Stimmung has set before. The app's other rules stay."""
+
+    name = "x"
+    backoffs: Mapping[Trouble, Backoff] = {
+        Trouble.NETWORK: Backoff(0.25, 16, doubles=False),
+        Trouble.SERVER: Backoff(5, 320),
+        Trouble.RATE_LIMIT: Backoff(60, 960),
+    }
+
+    def __init__(
+        self,
+        url: str | None,
+        token: Token,
+        rules: Sequence[str] = (),
+        stall_seconds: float | None = None,
+    ) -> None:
+        self.address = address_for_token(url or _URL).geturl().partition(_STREAM)[0]
+        self._client = Client(token, stall_seconds or _STALL_SECONDS)
+        self._rules_to_set = rules
+        self._may_backfill = True
+
+    def listen(self, since: datetime | None) -> Iterator[Item]:
+        try:
+            if self._rules_to_set:
+                self._set_rules(self._rules_to_set)
+                self._rules_to_set = ()
+            with ExitStack() as stack:
+                lines, minutes = self._connect(stack, since)
+                yield Connected()
+                start = datetime.now(UTC) - timedelta(minutes=minutes)
+                if since and since < start:
+                    yield Gap(since, start)
+                yield Position(start)
+                for line in lines:
+                    yield from self._items(line)
+        except RefusedError as error:
+            advice = f"; {_ADVICE[error.status]}" if error.status in _ADVICE else ""
+            raise RefusedError(error.status, f"{error}{advice}") from None
+
+    def _connect(self, stack: ExitStack, since: datetime | None) -> tuple[Iterator[Line], int]:
+        """The lines, and how many minutes back they start."""
+        url = f"{self.address}{_STREAM}?{urlencode(_FIELDS)}"
+        if since and self._may_backfill:
+            # Half a minute more, as posts are sent some seconds after they are written.
+            missed = math.ceil((datetime.now(UTC) - since).total_seconds() / 60 + 0.5)
+            minutes = max(1, min(missed, _MAX_BACKFILL_MINUTES))
+            try:
+                stream = self._client.stream(f"{url}&backfill_minutes={minutes}")
+                return stack.enter_context(stream), minutes
+            except RefusedError as error:
+                # Only some plans have it.
+                if error.status not in (400, 403):
+                    raise
+                self._may_backfill = False
+        return stack.enter_context(self._client.stream(url)), 0
+
+    def _items(self, line: Line) -> Iterator[Item]:
+        now = datetime.now(UTC)
+        try:
+            if line.fault:
+                raise line.fault
+            if not line.text.strip():
+                yield Position(now)
+                return
+            record = parse_json(line.text)
+            if "data" not in record and ("errors" in record or "title" in record):
+                cause = explanation(parse_json(self._client.without_token(line.text)))
+                trouble = (
+                    Trouble.RATE_LIMIT if "TooManyConnections" in line.text else Trouble.NETWORK
+                )
+                raise DroppedError(cause, trouble)
+            for event in x_v2.events(record):
+                yield event
+                if isinstance(event, dict):
+                    # Behind a slow consumer, a post is older than the clock says.
+                    yield Position(min(now, parse_time(event.get("created_at", now), "created_at")))
+        except InvalidRecordError as error:
+            yield InvalidRecordError(self._client.without_token(str(error)))
+
+    def _set_rules(self, wanted: Sequence[str]) -> None:
+        def change(body: Fields) -> None:
+            if (answer := self._client.ask(url, body)).get("errors"):
+                raise StimmungError(f"the rules were not taken: {explanation(answer)}")
+
+        url = f"{self.address}{_STREAM}/rules"
+        try:
+            rules = validate(self._client.ask(url), _Rules).data
+            # New ones first, so that a mistake in them leaves the old ones in place.
+            if new := sorted(set(wanted) - {rule.value for rule in rules}):
+                change({"add": [{"value": value, "tag": _RULE_TAG} for value in new]})
+            if old := [one.id for one in rules if one.tag == _RULE_TAG and one.value not in wanted]:
+                change({"delete": {"ids": old}})
+        except InvalidRecordError as error:
+            raise DroppedError(
+                f"its list of rules is unreadable: {error}", Trouble.SERVER
+            ) from None
