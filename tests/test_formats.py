@@ -227,3 +227,8 @@ def test_a_named_format_overrules(records):
     assert records("a", "1\tpos\ta\n", POSTS, format="text")[0].text == "1\tpos\ta"
     assert records("a", "1\tpos\ta\n", POSTS, format="sb10k")[0].lang == "de"
     assert "not in the layout" in records("a", "1\tpos\ta\n", format="germeval")[0].cause
+
+
+def test_a_damaged_first_row_of_a_corpus_is_named(records):
+    bad, *good = records("a", f"{ID}\tpositve\ta\n" + f'"{ID}"\t"positive"\t"b ""c"""\n' * 2)
+    assert (bad.line, [one.post.text for one in good]) == (1, ['b "c"'] * 2)

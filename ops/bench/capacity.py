@@ -15,7 +15,7 @@ import services
 from aiohttp import ClientSession
 from prometheus_client.parser import text_string_to_metric_families
 
-from bench import harness
+from bench import big_files, harness
 from bench.harness import CORES, ONE_CORE, STIMMUNG, Bench, Deployment, Fields, Process, note
 from stimmung.schemas.messages import Feedback
 
@@ -146,18 +146,6 @@ def memory(bench: Bench) -> Iterator[Row]:
         for count in (LONG_STREAM // 10, LONG_STREAM)
     )
 
-    def embedded(name: str, file: Path, count: int) -> tuple[float, float]:
-        note(f"{name} on {count:,} posts")
-        begin, peak = time.perf_counter(), 0.0
-        with bench.process((*STIMMUNG, name, file), ONE_CORE) as process:
-            while process.child.poll() is None:
-                peak = max(peak, process.peak_megabytes())
-                time.sleep(0.05)
-            process.check()
-        seconds = time.perf_counter() - begin
-        bench.check_output(count)
-        return peak, seconds
-
     async def clustered(count: int) -> tuple[float, float]:
         note(f"worker on {count:,} posts")
         async with bench.deployment() as deployment:
@@ -174,17 +162,43 @@ def memory(bench: Bench) -> Iterator[Row]:
                 await deployment.labelled(worker)
                 return worker.peak_megabytes(), time.perf_counter() - begin
 
-    def row(name: str, less: tuple[float, float], more: tuple[float, float]) -> Row:
-        return (
-            f"{name} on {LONG_STREAM // 10:,} and {LONG_STREAM:,} posts",
-            f"at most {less[0]:.0f} and {more[0]:.0f} MB; {less[1]:.0f} and {more[1]:.0f} s: "
-            f"{more[1] / less[1]:.1f}x",
-        )
-
+    sizes = f"on {LONG_STREAM // 10:,} and {LONG_STREAM:,} posts"
     for name in "classify", "run":
-        yield row(name, embedded(name, short, LONG_STREAM // 10), embedded(name, long, LONG_STREAM))
-    yield row(
-        "worker", asyncio.run(clustered(LONG_STREAM // 10)), asyncio.run(clustered(LONG_STREAM))
+        less = embedded(bench, name, short, LONG_STREAM // 10)
+        yield f"{name} {sizes}", growth(less, embedded(bench, name, long, LONG_STREAM))
+    less = asyncio.run(clustered(LONG_STREAM // 10))
+    yield f"worker {sizes}", growth(less, asyncio.run(clustered(LONG_STREAM)))
+
+
+def files(bench: Bench) -> Iterator[Row]:
+    def measure(file: Path, size: int) -> tuple[float, float]:
+        note(f"Writing {file.name}")
+        return embedded(bench, "classify", file, big_files.write(file, bench.german, size))
+
+    for name in big_files.FORMATS:
+        file = bench.folder / name
+        yield f"{name} of 0.1 and 1 GB", growth(measure(file, 10**8), measure(file, 10**9))
+        file.unlink()
+
+
+def embedded(bench: Bench, name: str, file: Path, count: int) -> tuple[float, float]:
+    """Peak megabytes, and seconds."""
+    note(f"{name} on {count:,} posts")
+    begin, peak = time.perf_counter(), 0.0
+    with bench.process((*STIMMUNG, name, file), ONE_CORE) as process:
+        while process.child.poll() is None:
+            peak = max(peak, process.peak_megabytes())
+            time.sleep(0.05)
+        process.check()
+    seconds = time.perf_counter() - begin
+    bench.check_output(count)
+    return peak, seconds
+
+
+def growth(less: tuple[float, float], more: tuple[float, float]) -> str:
+    return (
+        f"at most {less[0]:.0f} and {more[0]:.0f} MB; {less[1]:.0f} and {more[1]:.0f} s: "
+        f"{more[1] / less[1]:.1f}x"
     )
 
 
@@ -210,5 +224,5 @@ async def handled(port: int, count: int, process: Process) -> float:
 
 
 if __name__ == "__main__":
-    parts = start, jobs, latency, learner, workers, memory
+    parts = start, jobs, latency, learner, workers, memory, files
     harness.main({part.__name__: part for part in parts}, "Measure", "Result")

@@ -19,7 +19,7 @@ _SEMEVAL_LABELS = _OBJECTIVE | {
 _ID = re.compile(r"\d+|\d[.,]\d*E\+\d+")
 _HASH = re.compile("[0-9a-f]{32,64}")
 _ZONED_DATE = re.compile(r"\w{3} \w{3} \d\d [\d:]{8} [A-Z]{3} \d{4}")
-_MOST = 0.8
+_NUMBER = re.compile(r"\d{5}|^\d+$")
 _COMMON_WORDS = {
     "de": re.compile(
         r"\b(und|ich|nicht|ist|der|eine?n?|auch|mit|auf|für|wie|zu|mir|von|noch|aber)\b"
@@ -32,23 +32,29 @@ Shape = Callable[[Sequence[str]], Layout | None]
 
 
 def find_corpus(head: Sequence[Cells], form: str | None) -> Layout | None:
-    """The layout that nearly all of the first rows have. A title may stand above them."""
+    """The layout that most of the first rows have. A title may stand above them."""
     rows = [(line, cells) for line, cells in head if sum(map(bool, cells)) > 1]
-    for shape in [_SHAPES[form]] if form else dict.fromkeys(_SHAPES.values()):
-        found = [(line, cells, layout) for line, cells in rows if (layout := shape(cells))]
-        if not found:
+    for shape in _SHAPES[form]:
+        found = [(cells, layout) for _, cells in rows if (layout := shape(cells))]
+        if not found or (not form and 2 * len(found) < len(rows)):
             continue
-        line, _, layout = found[0]
-        # Copies of Sentiment140 go round with all kinds of header.
-        above = sum(number < line for number, _ in rows)
-        allowed = 1 if form or shape is _sentiment140 else 0
-        if above <= allowed and (form or len(found) >= _MOST * (len(rows) - above)):
-            first_line = line if above or not form else rows[0][0]
-            lang = layout.lang or _LANGUAGES.get(form)
-            if not lang and len(found[0][1][0]) > 15 and "text" in layout.fields:
-                lang = language_of(cells[one.fields.get("text", 0)] for _, cells, one in found)
-            return replace(layout, first_line=first_line, lang=lang, is_corpus=True)
+        has_header = not shape(rows[0][1]) and _looks_like_names(rows[0][1])
+        # Copies of Sentiment140 go round with all kinds of header. Other tables have their own.
+        if has_header and not form and shape is not _sentiment140:
+            return None
+        layout = max((layout for _, layout in found), key=lambda one: len(one.fields))
+        lang = layout.lang or ("de" if form in ("potts", "sb10k") else None)
+        if not lang and len(found[0][0][0]) > 15:
+            lang = language_of(cells[one.fields.get("text", 0)] for cells, one in found)
+        return replace(layout, first_line=rows[0][0] + has_header, lang=lang, is_corpus=True)
     return None
+
+
+def _looks_like_names(cells: Sequence[str]) -> bool:
+    is_data = any(
+        len(cell) > 60 or _ZONED_DATE.search(cell) or _NUMBER.search(cell) for cell in cells
+    )
+    return not is_data or "text" in Columns().candidates(cells)
 
 
 def by_numbers(head: Sequence[Cells], columns: Columns) -> Layout | None:
@@ -75,7 +81,7 @@ def language_of(texts: Iterable[str]) -> str | None:
 
 
 def _sentiment140(cells: Sequence[str]) -> Layout | None:
-    if len(cells) == 6 and cells[0] in SCHEMES["sentiment140"] and _ZONED_DATE.fullmatch(cells[2]):
+    if len(cells) > 5 and cells[0] in SCHEMES["sentiment140"] and _ZONED_DATE.fullmatch(cells[2]):
         names = "label", "id", "created_at", "query", "user", "text"
         return _layout(names, unescape_html, SCHEMES["sentiment140"], "en")
     return None
@@ -136,11 +142,11 @@ def _layout(
     return Layout(0, names, fields, unescape, labels, lang)
 
 
-_SHAPES: dict[str, Shape] = {
-    "sentiment140": _sentiment140,
-    "germeval": _germeval,
-    "potts": _thesis,
-    "semeval": _semeval,
-    "sb10k": _semeval,
+_SHAPES: dict[str | None, tuple[Shape, ...]] = {
+    None: (_sentiment140, _germeval, _thesis, _semeval),
+    "sentiment140": (_sentiment140,),
+    "germeval": (_germeval,),
+    "semeval": (_semeval,),
+    "potts": (_thesis, _semeval),
+    "sb10k": (_thesis, _semeval),
 }
-_LANGUAGES: dict[str | None, str] = {"sb10k": "de"}

@@ -3,6 +3,7 @@
 import csv
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 
 from stimmung.schemas.errors import InvalidRecordError, StimmungError
@@ -35,11 +36,12 @@ def _find_layout(head: Sequence[Line], job: Job, expected: bool) -> tuple[Layout
     separators = "\t" if form == "tsv" else _SEPARATORS
     split = {one: [(line.number, _cells_of(line.text, one)) for line in head] for one in separators}
     if form in CORPUS_FORMATS or not (form or columns):
-        tabbed: list[Cells] = [(line.number, line.text.split("\t")) for line in head]
-        for separator, rows in (split | {"\t": tabbed}).items():
-            layout = find_corpus(rows, form)
+        # The corpora's quotes are unbalanced: a reader that heeds them merges rows.
+        if layout := find_corpus([(line.number, line.text.split("\t")) for line in head], form):
+            return replace(layout, is_quoted=False), "\t"
+        for separator, rows in split.items():
             # Two cells with a comma between them are too little to tell a table from posts.
-            if layout and (expected or separator == "\t" or len(layout.names) > 2):
+            if (layout := find_corpus(rows, form)) and (expected or len(layout.names) > 2):
                 return layout, separator
         if form:
             raise StimmungError(f"its first rows are not in the layout of {form}")
@@ -85,8 +87,7 @@ def _rows(
     width = len(layout.names)
     for first in body:
         try:
-            if layout.is_corpus and separator == "\t":
-                # Their quotes are unbalanced: a reader that heeds them merges rows.
+            if not layout.is_quoted:
                 yield first.number, first.fault or first.text.split("\t", width)[:width]
                 continue
             cells = _read_cells(first, body, layout, separator)

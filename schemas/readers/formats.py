@@ -22,7 +22,7 @@ _TABLE_SUFFIXES = ".csv", ".tsv"
 # First lines that could be a post or the start of something else.
 _UNDECIDED = re.compile(r"[\s\[{]*|:(\)|thump)\s*|[^\n]*")
 _ARRAY = re.compile(r'\s*\[\s*(\{\s*"|\]\s*(\[|$))')
-_EVENT = re.compile(r"(\s*:.*\n)*\s*(event: ?[\w.]+\n(id:.*\n)?(data:|$)|data: ?\{|:thump\n)")
+_EVENT = re.compile(r"(\s*:.*\n)*\s*(event: ?[\w.]+ *\n(id:.*\n)?(data:|$)|data: ?\{|:thump *\n)")
 _XML = re.compile(r"\s*<(\?xml|Documents\b)")
 _PAGE = re.compile(r"\s*(%PDF-|<!doctype html|<html\b)", re.IGNORECASE)
 

@@ -50,6 +50,7 @@ class Layout:
     lang: str | None = None
     # A corpus has no header, and what follows its known columns is left out.
     is_corpus: bool = False
+    is_quoted: bool = True
 
 
 @dataclass(frozen=True)
@@ -219,10 +220,10 @@ def _check_columns(layout: Layout, job: Job) -> None:
         name = getattr(chosen, field) if field == "text" or job.target.reads_label else None
         if field not in layout.fields and (name or field in job.target.needs):
             missing = f"the column {excerpt(name)}" if name else f"{field}s"
-            advice = "; get a copy with the texts" if field == "text" and not name else ""
+            other = ", or get a copy that has them" if field == "text" and not name else ""
             raise StimmungError(
-                f"it lacks {missing}, and has {excerpt(', '.join(layout.names), 200)}{advice}. "
-                f"If one of those holds the {field}, name it with --{field}-column"
+                f"it lacks {missing}, and has {excerpt(', '.join(layout.names), 300)}. "
+                f"Name one of those with --{field}-column{other}"
             )
 
 
