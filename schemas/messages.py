@@ -97,5 +97,13 @@ class DeadLetter(Struct, kw_only=True, omit_defaults=True):
     truncated: bool = False
 
 
+def ids_with_same_text(post: Post) -> list[str]:
+    """A repost's original, and an edited post's other ids. Their deletion is this post's too."""
+    if not post.meta:
+        return []
+    ids = map(post.meta.get, ("repost_of", "edit_id", "edit_of"))
+    return [other for other in ids if isinstance(other, str) and 0 < len(other) <= 2_000]
+
+
 encode = msgspec.json.Encoder().encode
 encode_lines = msgspec.json.Encoder().encode_lines

@@ -2,7 +2,6 @@
 
 import re
 import warnings
-from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 
@@ -98,26 +97,27 @@ def parse_id(value: object) -> object:
     return str(value) if type(value) is int else value
 
 
-def is_day_first(dates: Iterable[str]) -> bool | None:
-    """None where no date has a day past the twelfth, or they disagree.
+def is_day_first(time: str) -> bool | None:
+    """None where the date does not show it.
 
-    >>> is_day_first(["01/02/2025", "24-02-2025"]), is_day_first(["01/02/2025"])
-    (True, None)
+    >>> is_day_first("24-02-2025"), is_day_first("2/24/25"), is_day_first("01/02/2025")
+    (True, False, None)
     """
-    pairs = [(int(date[1]), int(date[2])) for date in map(_YEAR_LAST.match, dates) if date]
-    orders = {first > 12 for first, second in pairs if max(first, second) > 12}
-    return orders.pop() if len(orders) == 1 else None
+    date = _YEAR_LAST.match(time)
+    return int(date[1]) > 12 if date and max(int(date[1]), int(date[2])) > 12 else None
 
 
 def with_year_first(time: str, day_first: bool) -> str:
+    """A date that can only be read the other way stays as it is.
+
+    >>> with_year_first("1/2/25 18:30", day_first=True), with_year_first("1/2/99", day_first=False)
+    ('2025-02-01 18:30', '1999-01-02')
     """
-    >>> with_year_first("1/2/25 18:30", day_first=True)
-    '2025-02-01 18:30'
-    """
-    if not (date := _YEAR_LAST.match(time)):
+    if not (date := _YEAR_LAST.match(time)) or is_day_first(time) not in (None, day_first):
         return time
     day, month = (date[1], date[2]) if day_first else (date[2], date[1])
-    return f"{('20' + date[3])[-4:]}-{month:0>2}-{day:0>2}{time[date.end() :]}"
+    year = (("20" if date[3] < "69" else "19") + date[3])[-4:]
+    return f"{year}-{month:0>2}-{day:0>2}{time[date.end() :]}"
 
 
 def parse_time(value: object, field: str) -> datetime:

@@ -40,6 +40,8 @@ def test_classify_answers_a_pipe_line_by_line(tmp_path):
         ("run kept.txt --pace 2", "needs the posts' times"),
         ("run kept.txt --rule a", "for the live feed x"),
         ("run x", "STIMMUNG_X_TOKEN"),
+        ("run x --token-file s3cret", "takes a file's name: No such"),
+        ("run kept.txt --pace nan", "not a number"),
         ("ingest bluesky kept.txt", "a command of its own"),
         ("classify kept.txt -o no/such/folder.csv", "No such file"),
         ("classify kept.txt --model nowhere", "not a model folder"),
@@ -148,3 +150,11 @@ def test_jobs_write_what_one_process_does(stimmung, write_lines, tmp_path, name)
         written.append((tmp_path / name).read_bytes())
     assert written[0] == written[1]
     assert written[0].count(b"fast-") > 7000
+
+
+def test_an_output_in_an_input_folder_is_not_read(stimmung, write_lines, tmp_path):
+    (tmp_path / "social_media").mkdir()
+    write_lines("first.txt", ["gut"] * 2_500)
+    write_lines("social_media/sources.csv", ["text", "last"])
+    stimmung("classify", "first.txt", "social_media", "-o", "social_media/out.jsonl")
+    assert len(read_lines(tmp_path / "social_media/out.jsonl")) == 2_501

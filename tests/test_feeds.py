@@ -15,7 +15,7 @@ from loopback import BREAK, STALL, Answer, HttpServer, Jetstream
 from stimmung.schemas.errors import InvalidRecordError, StimmungError
 from stimmung.schemas.messages import Post
 from stimmung.streams.feeds.access import Token
-from stimmung.streams.feeds.base import AuthorGone, Gap
+from stimmung.streams.feeds.base import AuthorGone, Disconnected, Gap, Position
 from stimmung.streams.feeds.bluesky import Bluesky
 from stimmung.streams.feeds.mastodon import Mastodon
 from stimmung.streams.feeds.reconnecting import follow
@@ -35,11 +35,11 @@ class Followed:
     """All that a feed gives until it ends in an error, without its waits."""
 
     def __init__(self, feed, since=None):
-        self.items, self.reports, self.waits = [], [], []
+        self.items, self.waits = [], []
         with pytest.raises(StimmungError) as end:
-            self.items.extend(follow(feed, since, self.reports.append, self.waits.append))
+            self.items.extend(follow(feed, since, self.waits.append))
         self.error = str(end.value)
-        assert "s3cret" not in f"{self.error}{self.reports}{self.items}"
+        assert "s3cret" not in f"{self.error}{self.items}"
 
     def of(self, kind):
         return [item for item in self.items if isinstance(item, kind)]
@@ -80,6 +80,7 @@ def test_bluesky_resumes_after_a_drop_a_stall_and_errors(envelope):
     assert followed.texts == ["one", "two", "three", "late"]
     queries = [one.query for one in server.requests if one.path not in server.pages]
     filters = {"collections": ["app.bsky.feed.post"], "kinds": ["commit", "account"]}
+    assert queries[0].pop("maxMessageSizeBytes")
     assert queries[0] == (
         filters if envelope is in_v2 else {"wantedCollections": filters["collections"]}
     )
@@ -90,7 +91,7 @@ def test_bluesky_resumes_after_a_drop_a_stall_and_errors(envelope):
     assert len(followed.of(InvalidRecordError)) == 1
     assert followed.waits == pytest.approx([0.25, 0.5, 1, 7, 1, 2, 4], rel=0.21)
     for index, cause in (1, "silent for 1 s"), (2, "HTTP 503"), (4, "ConsumerTooSlow"):
-        assert cause in followed.reports[index]
+        assert cause in followed.of(Disconnected)[index].cause
     assert "HTTP 400 'InvalidRequest'" in followed.error
 
 
@@ -233,3 +234,23 @@ def test_a_slow_consumer_holds_the_server_back_and_misses_nothing(kind):
     assert all(type(post) is Post for post in posts)
     assert [int(post.text.split()[0]) for post in posts] == list(range(len(posts)))
     assert len(server.requests) == 1
+
+
+@pytest.mark.parametrize("feed", [X, Mastodon])
+def test_a_heartbeat_that_has_waited_for_a_slow_consumer_moves_no_cursor(feed):
+    heartbeat = "\r\n" if feed is X else ":thump\n"
+    with HttpServer([heartbeat, heartbeat, 1.5, heartbeat, STALL]) as server:
+        times = (
+            item.time for item in feed(server.url, TOKEN).listen(None) if type(item) is Position
+        )
+        start = next(times)
+        time.sleep(0.7)
+        ages = [(next(times) - start).total_seconds() for _ in range(3)]
+    assert max(ages[:2]) < 0.7 < ages[2]
+
+
+def test_a_time_in_the_future_spoils_no_cursor():
+    events = commit("1", "a", at=time.time() + 86_400), commit("2", "b", at=AT)
+    with Jetstream(events, Answer(400)) as server:
+        Followed(Bluesky(server.url))
+    assert server.requests[1].query["cursor"] == [str((AT - 5) * 10**6)]

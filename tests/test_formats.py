@@ -10,6 +10,7 @@ from helpers import commit, in_v2, status
 from stimmung.schemas.decoding import EXAMPLES, FEEDBACK, POSTS, Skip
 from stimmung.schemas.messages import Deletion
 from stimmung.schemas.readers import Reject, read
+from stimmung.schemas.readers.columns import Columns
 from stimmung.schemas.readers.labels import parse_scheme
 
 ID = "1169246717864136705"
@@ -232,3 +233,13 @@ def test_a_named_format_overrules(records):
 def test_a_damaged_first_row_of_a_corpus_is_named(records):
     bad, *good = records("a", f"{ID}\tpositve\ta\n" + f'"{ID}"\t"positive"\t"b ""c"""\n' * 2)
     assert (bad.line, [one.post.text for one in good]) == (1, ['b "c"'] * 2)
+
+
+def test_chosen_columns_overrule_a_corpus_and_a_platform(records):
+    row = f'{ID}\t"the topic\tpositive\ta\n'
+    assert records("a", row, columns=Columns("2"))[0].post.text == '"the topic'
+    assert "--text-column" in records("a.tsv", "1\tpositive\tanna\tI love it\n")[0].cause
+    tweet = lines({**V1, "full_text": ESCAPED, "german": "übersetzt"})
+    for key, text in ("full_text", TYPED), ("german", "übersetzt"):
+        [post] = records("a", tweet, POSTS, columns=Columns(key))
+        assert (post.id, post.text) == (ID, text)

@@ -1,5 +1,6 @@
 import bz2
 import gzip
+import json
 import lzma
 import re
 import zipfile
@@ -31,6 +32,13 @@ def triples(examples):
         ("a.csv", ("\ufeff" + TABLE).encode("utf-16-be")),
         ("a.csv", TABLE.encode("cp1252")),
         ("a.json", TABLE),
+        ("a.csv", f"Anzahl,20250131\n{TABLE}"),
+        (
+            "a",
+            json.dumps(
+                {"data": [dict(zip(("id", "tweet", "label"), row, strict=True)) for row in CLEAN]}
+            ),
+        ),
         ("a.csv.gz", gzip.compress(TABLE[:30].encode()) + gzip.compress(TABLE[30:].encode())),
         ("a", bz2.compress(TABLE.encode())),
         ("a", lzma.compress(TABLE.encode("utf-16"))),
@@ -72,6 +80,7 @@ def test_plain_lines_stay_whole(records):
     [
         ["Super Sache", "Danke, Post", "Na toll, wieder zu spät"],
         ["Text, Bild und Ton sind super", "Danke"],
+        ["Hey, your text", "Oh, well", "Yes, no"],
         ["Like, comment, subscribe", "Oh, well", "Yes, no, maybe"],
     ],
 )
@@ -157,6 +166,21 @@ def test_the_first_umlaut_may_come_late(records, encoding, before):
     assert records("a.txt", content.encode(encoding), POSTS)[-1].text.endswith("bä „Spaß“")
 
 
+@pytest.mark.parametrize("between", [0, 70_000])
+@pytest.mark.parametrize("stray", [b"\xc3", b"\xe9", b"\xff\xfe"])
+def test_a_stray_byte_garbles_no_other_line(records, stray, between):
+    content = b"cut " + stray + b"\n" * (1 + between) + "schön\nGrüße".encode()
+    assert [post.text for post in records("a.txt", content, POSTS)[1:]] == ["schön", "Grüße"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    ["Autor;Text\na;Gut\n", "user\ttext\na\tGut\n", "Der Volltext\nNr;Freitext\n1;Gut\n"],
+)
+def test_a_name_that_ends_in_text_outranks_no_header(records, content):
+    assert [post.text for post in records("a.csv", content, POSTS)] == ["Gut"]
+
+
 def test_numbers_are_labels_only_with_their_meaning(records):
     content = "text,label\na,2\nb,0.0\nc,7\n"
     [failure] = records("a.csv", content)
@@ -167,6 +191,8 @@ def test_numbers_are_labels_only_with_their_meaning(records):
 
 
 def test_columns_by_number(records):
+    [post] = records("a.csv", "Nr,Meinung\n1,Gut\n", POSTS, columns=Columns("2"))
+    assert (post.text, post.meta) == ("Gut", {"Nr": "1"})
     found = records("a.csv", "x;Gut, ja;pos\ny;Mist;neg\n", columns=Columns("2", "3"))
     assert [(one.post.text, one.label) for one in found] == [
         ("Gut, ja", "positive"),
@@ -206,6 +232,8 @@ def test_the_order_of_day_and_month_is_never_guessed(records, caplog):
     assert "--dates" in records("a.csv", content, POSTS)[0].cause
     assert months(content, day_first=False) == [1]
     assert months(content + "b,13/02/2025\n") == [2, 2]
+    unsure, *sure = records("a.csv", content + "b,13/02/2025\nc,02/14/2025\n", POSTS)
+    assert (type(unsure), [post.created_at.day for post in sure]) == (Reject, [13, 14])
     [post] = records("a.csv", content.replace("created_at", "Datum"), POSTS)
     assert post.created_at is None
     assert "--dates" in caplog.text

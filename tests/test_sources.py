@@ -15,6 +15,7 @@ from loopback import STALL, Answer, HttpServer, Jetstream
 from stimmung.schemas.messages import Deletion, Post
 from stimmung.streams.feeds.filters import Filter, Wanted
 from stimmung.streams.feeds.pacing import paced
+from stimmung.streams.stores.sqlite import SqliteStore
 
 END = Answer(400)
 
@@ -29,7 +30,13 @@ def uri(rkey, did="did:plc:a"):
         (
             Wanted(("Bahn",)),
             ["die BAHN!", "#bahn", "S-Bahn"],
-            ["Autobahn", "Bahnhof", "https://a.example/bahn"],
+            [
+                "Autobahn",
+                "Bahnhof",
+                "https://a.example/bahn",
+                "a.example/die-bahn...",
+                "www.bahn.example",
+            ],
         ),
         (Wanted(("Straße", "grün")), ["STRASSE", "gru\u0308n"], ["grüne", "Bahnstraße", "grun"]),
         (Wanted(("new york", "c++", "❤️")), ["New\nYork", "C++17", "so❤"], ["New Yorker", "abc++"]),
@@ -49,13 +56,27 @@ def test_an_edit_follows_its_post_through_the_filter(models):
     assert Filter(Wanted(("bahn",)), models)(messages) == [first, edit, deletion]
 
 
+def test_a_deletion_that_comes_before_its_post_still_counts(models):
+    deletion = Deletion(id="1", deleted=True)
+    chosen = Filter(Wanted(("bahn",)), models, SqliteStore())
+    assert (chosen([deletion]), chosen([Post(id="1", text="Bahn")])) == ([], [deletion])
+
+
+def test_reposts_and_edits_under_other_ids_are_deleted_too(stimmung, write_lines, tmp_path):
+    edit = {"id": "2", "text": "geheim", "edit_history_tweet_ids": ["1", "2"]}
+    boost = status("4", "", reblog=status("3", "geheim"))
+    write_lines("in.jsonl", [edit, boost, *({"id": one, "deleted": True} for one in "23")])
+    assert "geheim" not in stimmung("run", "in.jsonl").stderr
+    assert b"geheim" not in (tmp_path / "state" / "state.sqlite").read_bytes()
+
+
 def test_pacing_sorts_by_time_and_makes_up_for_a_slow_consumer():
     def at(second):
         return Post(id=str(second), text="a", created_at=datetime.fromtimestamp(second, UTC))
 
     now, played = [0.0], []
     records = [at(600), at(60), Deletion(id="60", deleted=True), at(0), at(10)]
-    for record in paced(records, 10, clock=lambda: sum(now), sleep=now.append):
+    for record in paced(records, 10, print, clock=lambda: sum(now), sleep=now.append):
         played.append((record.id, sum(now)))
         now.append(2)
     assert played == [("0", 0), ("10", 2), ("60", 6), ("600", 60), ("60", 62)]

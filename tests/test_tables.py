@@ -59,11 +59,13 @@ def test_a_written_table_reads_back_the_same(stimmung, table, name):
     stimmung("classify", "in.csv", "-o", name)
     posts = parse_lines(stimmung("classify", name).stdout)
     assert [[post["id"], post["text"]] for post in posts] == [row[1:3] for row in ROWS]
-    assert json.loads(stimmung("replay", name, "--json").stdout)["count"] > 3
+    assert "'meta.label' and 'label' could each" in stimmung("replay", name, status=2).stderr
+    report = json.loads(stimmung("replay", name, "--json", "--label-column", "meta.label").stdout)
+    assert report["per_class"]["positive"]["support"] == len(ROWS)
 
 
 def test_a_workbooks_own_values_keep_their_kinds(stimmung, tmp_path):
-    row = ["gut", 5.70306e17, datetime(2025, 2, 1, 18, 30), 0.25, "1.234", "x" * 32_767]
+    row = ["gut", 5.70306e17, datetime(2025, 2, 1, 18, 30), 1.234, "1.10", "x" * 32_767]
     (tmp_path / "in.xlsx").write_bytes(workbook([["text", "id", "Wann", "a", "b", "c"], row]))
     stimmung("classify", "in.xlsx", "-o", "out.xlsx")
     header, written = load_workbook(tmp_path / "out.xlsx").active.values

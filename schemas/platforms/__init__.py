@@ -20,6 +20,7 @@ PLATFORMS: Final[dict[str, Platform]] = {
     "jetstream": jetstream,
     "mastodon": mastodon,
 }
+_TEXT_KEYS = frozenset(("text", "full_text", "content"))
 _OWN_KEYS = frozenset((*Post.__struct_fields__, "deleted", "label"))
 
 
@@ -27,6 +28,6 @@ def platform_of(record: Fields) -> Platform | None:
     """None for a message of Stimmung's own, or a record of the user's."""
     if record.keys() <= _OWN_KEYS:
         return None
-    if "text" in record and ("meta" in record or "revision" in record):
+    if ("meta" in record or "revision" in record) and not _TEXT_KEYS.isdisjoint(record):
         return None
     return next((one for one in PLATFORMS.values() if one.recognises(record)), None)

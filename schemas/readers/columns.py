@@ -21,7 +21,7 @@ _NAMES = {
 }
 # Where a file has none of the above.
 _RARER_NAMES = {
-    "text": re.compile(r".*(?<![ck]on)text|tweetcontent|rawcontent|review|sentence"),
+    "text": re.compile(r"[a-zäöüß]{1,12}(?<![ck]on)text|tweetcontent|rawcontent|review|sentence"),
     "label": re.compile("airlinesentiment|sentimentlabel|polarity|target|stimmung"),
 }
 
@@ -40,7 +40,7 @@ class Columns:
     def __bool__(self) -> bool:
         return bool(self.text or self.label)
 
-    def candidates(self, names: Sequence[str]) -> dict[str, list[int]]:
+    def candidates(self, names: Sequence[str], *, rarer: bool = True) -> dict[str, list[int]]:
         """For each field that some names could hold, their places, the likeliest first."""
         plains = list(enumerate(map(plain, names)))
         found = {}
@@ -50,8 +50,8 @@ class Columns:
                 places = places or [place for place, name in plains if name == plain(chosen)]
             else:
                 places = [place for wanted in usual for place, name in plains if name == wanted]
-                if not places and (rarer := _RARER_NAMES.get(field)):
-                    places = [place for place, name in plains if rarer.fullmatch(name)]
+                if rarer and not places and (pattern := _RARER_NAMES.get(field)):
+                    places = [place for place, name in plains if pattern.fullmatch(name)]
             if places:
                 found[field] = places
         return found

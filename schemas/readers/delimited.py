@@ -9,9 +9,10 @@ from itertools import islice
 from stimmung.schemas.errors import InvalidRecordError, StimmungError
 from stimmung.schemas.readers.columns import plain
 from stimmung.schemas.readers.corpora import by_numbers, find_corpus
+from stimmung.schemas.readers.headers import Header, find_header, layout_under
 from stimmung.schemas.readers.lines import MAX_LINE_CHARS, Line
 from stimmung.schemas.readers.options import CORPUS_FORMATS, Job, Row
-from stimmung.schemas.readers.tables import Cells, Header, Layout, Table, find_header, layout_under
+from stimmung.schemas.readers.tables import Cells, Layout, Table
 from stimmung.schemas.spellings import is_label
 
 _SEPARATORS = "\t,;|"
@@ -35,16 +36,19 @@ def _find_layout(head: Sequence[Line], job: Job, expected: bool) -> tuple[Layout
     form, columns = job.options.format, job.options.columns
     separators = "\t" if form == "tsv" else _SEPARATORS
     split = {one: [(line.number, _cells_of(line.text, one)) for line in head] for one in separators}
-    if form in CORPUS_FORMATS or not (form or columns):
+    if form in CORPUS_FORMATS or not form:
         # The corpora's quotes are unbalanced: a reader that heeds them merges rows.
-        if layout := find_corpus([(line.number, line.text.split("\t")) for line in head], form):
+        if layout := find_corpus(
+            [(line.number, line.text.split("\t")) for line in head], form, columns
+        ):
             return replace(layout, is_quoted=False), "\t"
         for separator, rows in split.items():
             # Two cells with a comma between them are too little to tell a table from posts.
-            if (layout := find_corpus(rows, form)) and (expected or len(layout.names) > 2):
+            if (layout := find_corpus(rows, form, columns)) and (expected or len(layout.names) > 2):
                 return layout, separator
         if form:
-            raise StimmungError(f"its first rows are not in the layout of {form}")
+            chosen = " with the chosen columns" if columns else ""
+            raise StimmungError(f"its first rows are not in the layout of {form}{chosen}")
 
     headers = {one: header for one in separators if (header := find_header(split[one], columns))}
     if headers:
@@ -67,12 +71,12 @@ def _evenness(rows: Sequence[Cells]) -> int:
 def _is_surely_a_table(header: Header, head: Sequence[Cells]) -> bool:
     """Tells a table without a telling file name from posts such as "Like, comment, share"."""
     filled = [(line, cells) for line, cells in head if any(map(str.strip, cells))]
-    on_top, known = filled[0][0] == header.line, len(header.candidates)
+    on_top, known = filled[0][0] == header.line, header.usual
     if on_top and (known > 1 or list(map(plain, header.names)) in (["text"], ["tweet"])):
         return True
     below = [cells for line, cells in filled if line > header.line]
     rows = sum(len(cells) == len(header.names) for cells in below)
-    return len(header.names) > 1 and (on_top or known > 1) and rows > 0.7 * len(below)
+    return len(header.names) > 1 and known + on_top > 1 and rows > 0.7 * len(below)
 
 
 def _sound_rows(head: Sequence[Line], layout: Layout, separator: str) -> list[Cells]:

@@ -23,9 +23,11 @@ STDIN: Final = "-"
 _COMPRESSED = re.compile(r"\.(gz|bz2|xz|zstd?)$", re.IGNORECASE)
 # An X archive keeps private messages in scripts beside these, so no other script is opened.
 _ARCHIVED_POSTS = re.compile(r"(?!deleted|note|community)(.*[-_])?tweets?(-part\d+)?\.js")
+_ARCHIVE = re.compile(r"(.*)/data/tweets?\.js")
+_HIDDEN = re.compile(r"\.[^.]|__macosx")
 _NO_POSTS = re.compile(
-    r"""[.~].* | __macosx | assets | .*_media | thumbs\.db
-    | (readme|licen[cs]e|copying|notice|changelog|sources|mapping)(\.\w+)?
+    r"""[.~].* | thumbs\.db
+    | (readme|licen[cs]e|copying|notice|changelog|sources|mapping)(\.txt)?
     | .*\.(md|rst|html?|css|pdf|docx?|pptx?|py|ipynb|r|sh|ya?ml|toml|ini|sqlite|db|pkl|npz
           |png|jpe?g|gif|webp|svg|ico|mp[34]|mov|wav|ttf|eot|woff2?)""",
     re.VERBOSE,
@@ -62,7 +64,7 @@ def files_at(source: str | Path) -> list[File]:
         return [_on_disk(folder)]
     names = []
     for parent, subfolders, files in os.walk(folder, onerror=_raise):
-        subfolders[:] = [name for name in subfolders if not _NO_POSTS.fullmatch(name.lower())]
+        subfolders[:] = [name for name in subfolders if not name.startswith(".")]
         paths = (Path(parent, name) for name in files)
         names += [path.relative_to(folder).as_posix() for path in paths if path.is_file()]
     return [_on_disk(folder / name) for name in _with_posts(names)]
@@ -106,19 +108,23 @@ def _opened(file: Path | int) -> io.BufferedReader:
 def _with_posts(names: Iterable[str]) -> list[str]:
     """In the order of their names, with 2 before 10."""
     names = set(names)
-    wanted = [name for name in names if _may_hold_posts(name, names)]
+    archives = {match[1] for name in names if (match := _ARCHIVE.fullmatch(f"/{name}"))}
+    private = tuple(f"{root}/{folder}/" for root in archives for folder in ("data", "assets"))
+    wanted = [name for name in names if _may_hold_posts(name, names, private)]
     if not wanted:
         raise StimmungError("it holds no file with posts")
     return sorted(wanted, key=lambda name: (re.sub(r"\d+", lambda n: n[0].zfill(20), name), name))
 
 
-def _may_hold_posts(name: str, names: set[str]) -> bool:
+def _may_hold_posts(name: str, names: set[str], private: tuple[str, ...]) -> bool:
     *folders, base = _COMPRESSED.sub("", name).lower().split("/")
-    if any(_NO_POSTS.fullmatch(part) for part in (*folders, base) if part != "."):
+    if _NO_POSTS.fullmatch(base) or any(map(_HIDDEN.match, folders)):
         return False
+    if base.endswith(".js") or f"/{name}".startswith(private):
+        return bool(_ARCHIVED_POSTS.fullmatch(base))
     if base.endswith("_labels.txt"):
         return "_text.txt".join(name.rsplit("_labels.txt", 1)) not in names
-    return not base.endswith(".js") or bool(_ARCHIVED_POSTS.fullmatch(base))
+    return True
 
 
 def _raise(error: OSError) -> None:

@@ -10,11 +10,12 @@ from stimmung.schemas.readers import json_values
 from stimmung.schemas.readers.compression import BLOCK_BYTES
 from stimmung.schemas.readers.delimited import read_delimited
 from stimmung.schemas.readers.files import File
+from stimmung.schemas.readers.headers import no_header
 from stimmung.schemas.readers.json_records import read_records
 from stimmung.schemas.readers.lines import Line, numbered_lines, with_plain_newlines
 from stimmung.schemas.readers.markup import read_germeval
 from stimmung.schemas.readers.options import JSON_FORMATS, Job, Row
-from stimmung.schemas.readers.tables import HEAD_ROWS, no_header
+from stimmung.schemas.readers.tables import HEAD_ROWS
 from stimmung.schemas.readers.x_archive import ASSIGNMENT, read_archive
 
 _JSON_SUFFIXES = ".jsonl", ".ndjson", ".json"

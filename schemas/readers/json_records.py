@@ -5,9 +5,9 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from stimmung.schemas.decoding import Event, Fields, Skip
-from stimmung.schemas.errors import InvalidRecordError, StimmungError
+from stimmung.schemas.errors import InvalidRecordError, StimmungError, excerpt
 from stimmung.schemas.platforms import PLATFORMS, Platform, platform_of
-from stimmung.schemas.readers.columns import choose
+from stimmung.schemas.readers.columns import Columns, choose
 from stimmung.schemas.readers.json_values import Record
 from stimmung.schemas.readers.options import Job, Row
 
@@ -36,13 +36,12 @@ def read_records(records: Iterable[Record], job: Job) -> Iterator[Row]:
 
     def events_of(record: Fields) -> list[Event]:
         nonlocal seen
-        if platform := chosen or (None if options.columns.text else platform_of(record)):
+        if "data" in record and not chosen and (wrapped := _users_list(record)):
+            return [event for one in wrapped for event in events_of(one)]
+        if platform := chosen or platform_of(record):
             seen, events = platform, platform.events(record)
-            if job.target.reads_label and len(events) == 1 and isinstance(events[0], dict):
-                # People label a platform's records by adding a key.
-                keys = tuple(record)
-                if places := options.columns.candidates(keys).get("label"):
-                    events[0]["label"] = record[keys[choose("label", keys, places)]]
+            if len(events) == 1 and isinstance(events[0], dict):
+                events[0] |= _added_keys(record, job)
             return events
         keys_found, are_own = keys_among(tuple(record))
         if seen and not keys_found.keys() & {"text", "id", "label"}:
@@ -61,6 +60,33 @@ def read_records(records: Iterable[Record], job: Job) -> Iterator[Row]:
                 yield number, event
         except StimmungError as error:
             yield number, InvalidRecordError(str(error))
+
+
+def _users_list(record: Fields) -> list[Fields] | None:
+    """The user's own records under `data`, where X has its posts."""
+    if "text" in record or not isinstance(data := record.get("data"), list):
+        return None
+    if not data or not all(isinstance(one, dict) and "data" not in one for one in data):
+        return None
+    keys = list(data[0])
+    found = Columns().candidates(keys, rarer=False)
+    is_like_x = isinstance(data[0].get("id"), str) and ("text" in keys or "text" not in found)
+    return None if "includes" in record or (is_like_x and "label" not in found) else data
+
+
+def _added_keys(record: Fields, job: Job) -> Fields:
+    """People add a label, or a text of their own, to a platform's record."""
+    added, columns = {}, job.options.columns
+    if job.target.reads_label or columns.text:
+        keys = list(record)
+        found = columns.candidates(keys)
+        if job.target.reads_label and "label" in found:
+            added["label"] = record[keys[choose("label", keys, found["label"])]]
+        if columns.text and columns.text not in ("text", "full_text", "content"):
+            if "text" not in found:
+                raise InvalidRecordError(f"missing key {excerpt(columns.text)}")
+            added["text"] = record[keys[found["text"][0]]]
+    return added
 
 
 def _other_values(record: Fields, keys_found: dict[str, str]) -> Fields:

@@ -3,20 +3,25 @@
 import codecs
 import io
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from functools import lru_cache
+from itertools import islice
+from statistics import mode, multimode
 from typing import Final
 
 from msgspec import Struct
 
 from stimmung.schemas.decoding import is_unicode
 from stimmung.schemas.errors import InvalidRecordError, StimmungError
+from stimmung.schemas.readers.compression import peek
 
 MAX_LINE_CHARS: Final = 4_000_000
 # A line that is too long is passed over, but not for ever.
 MAX_PASSED_CHARS: Final = 64_000_000
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_ENCODINGS = ["utf_8", "cp1252"]
+_SAMPLED_RUNS = 25
+_CONTEXT_BYTES = 300
+_HIGH_BYTES = bytes(range(128, 256))
 _NOT_ASCII = re.compile(rb"[\x80-\xff]+")
 
 
@@ -27,30 +32,44 @@ class Line(Struct, gc=False):
 
 
 def decoded(blocks: Iterable[bytes]) -> Iterator[str]:
-    """ASCII says nothing of the encoding, so the first block with other bytes settles it."""
-    blocks = iter(blocks)
-    for block in blocks:
-        if block.isascii():
-            yield block.decode()
-            continue
-        if not block[-1:].isascii():
-            block += next(blocks, b"")
-        # Bad bytes become surrogates, so that they cost one line and not the rest of the file.
-        texts = codecs.iterdecode(chain([block], blocks), _encoding_of(block), "surrogateescape")
+    """Block by block, as a file's first umlaut may come late, and joined files mix encodings."""
+    first, blocks = peek(blocks)
+    if first[:2] in (codecs.BOM_LE, codecs.BOM_BE):
         try:
-            yield next(texts, "").removeprefix("\ufeff")
-            yield from texts
+            yield from codecs.iterdecode(blocks, "utf-16")
         except UnicodeError:
             raise StimmungError("the UTF-16 text is damaged or cut off") from None
+    for block in _with_whole_characters(blocks):
+        encoding = "ascii" if block.isascii() else _encoding_of(_typical_run(block))
+        # Bad bytes become surrogates, so that they cost one line and not the rest of the file.
+        yield block.decode(encoding, "surrogateescape").removeprefix("\ufeff")
 
 
-def _encoding_of(block: bytes) -> str:
+def _with_whole_characters(blocks: Iterable[bytes]) -> Iterator[bytes]:
+    rest = b""
+    for block in blocks:
+        block = rest + block
+        end = len(block)
+        if not block[-1:].isascii() and len(rest) < MAX_LINE_CHARS:
+            # With some of its line, as a last character alone would not show its encoding.
+            end = max(block.rfind(b"\n") + 1, len(block[:-_CONTEXT_BYTES].rstrip(_HIGH_BYTES)))
+        rest = block[end:]
+        yield block[:end]
+    yield rest
+
+
+def _typical_run(block: bytes) -> bytes:
+    """Shown a whole block, the library takes UTF-8 with one damaged byte for Windows-1252."""
+    runs = [run[0] for run in islice(_NOT_ASCII.finditer(block), _SAMPLED_RUNS)]
+    lead = mode(sorted(run[0] for run in runs))
+    return max(multimode(run for run in runs if run[0] == lead), key=len)
+
+
+@lru_cache(maxsize=16)
+def _encoding_of(run: bytes) -> str:
     from charset_normalizer import from_bytes
 
-    # Shown the whole block, the library takes UTF-8 with one damaged byte for Windows-1252.
-    [(commonest, _)] = Counter(sorted(_NOT_ASCII.findall(block))).most_common(1)
-    sample = block[:2] if block[:2] in (codecs.BOM_LE, codecs.BOM_BE) else b" " + commonest
-    fitting = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=float("inf"))
+    fitting = from_bytes(b" " + run, cp_isolation=_ENCODINGS, threshold=float("inf"))
     return min((match.encoding for match in fitting), key=_ENCODINGS.index, default="utf_8")
 
 

@@ -6,6 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import IO, Final, NamedTuple, TypeVar
 
@@ -59,14 +60,15 @@ class Unusable(NamedTuple):
 def read(
     source: str | Path, target: Target[T], options: ReadOptions | None = None
 ) -> Iterator[T | Skip | Reject | Unusable]:
-    """One item for each record, in order. An unusable file costs no other of its folder."""
+    """One item for each record, in order. An unusable file costs no other of its folder.
+
+    A folder is listed at once, so what is written into it later is not read.
+    """
     try:
         files = files_at(source)
     except (OSError, StimmungError) as error:
-        yield Unusable(str(source), _cause(error))
-    else:
-        for file in files:
-            yield from _read_file(file, target, options or ReadOptions())
+        return iter([Unusable(str(source), _cause(error))])
+    return chain.from_iterable(_read_file(file, target, options or ReadOptions()) for file in files)
 
 
 def _read_file(

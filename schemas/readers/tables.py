@@ -9,13 +9,13 @@ from typing import Final
 
 from stimmung.schemas.decoding import Fields, Skip
 from stimmung.schemas.errors import InvalidRecordError, StimmungError, excerpt
-from stimmung.schemas.escapes import unescape_html
-from stimmung.schemas.readers.columns import Columns, choose, only, plain
+from stimmung.schemas.readers.columns import plain
 from stimmung.schemas.readers.labels import translated
 from stimmung.schemas.readers.options import Job, Mirror, Row
 from stimmung.schemas.spellings import (
     is_day_first,
     parse_id,
+    parse_language,
     parse_time,
     unguarded,
     with_year_first,
@@ -24,13 +24,11 @@ from stimmung.schemas.spellings import (
 log = logging.getLogger(__name__)
 
 HEAD_ROWS: Final = 500
-_TITLE_ROWS = 30
 MAX_COLUMNS: Final = 1_000
 _WHOLE_NUMBER = re.compile(r"(\d{1,15})\.0")
 _LONG_NUMBER = re.compile(r"\d{16,}")
 # Spreadsheets keep 15 digits.
 _ROUNDED = re.compile(r"\d{15}0+")
-_WORD = re.compile(r"(?!https?:)\W*[^\W\d]")
 _TIME_NAMES = re.compile(
     "tweetcreated(at)?|created|date(time)?|timestamp|published(at)?|datum|zeit(punkt|stempel)?|time"
 )
@@ -53,83 +51,6 @@ class Layout:
     is_quoted: bool = True
 
 
-@dataclass(frozen=True)
-class Header:
-    line: int
-    names: list[str]
-    candidates: dict[str, list[int]]
-
-    @property
-    def rank(self) -> tuple[int, int]:
-        return len(self.candidates), -self.line
-
-
-def find_header(head: Sequence[Cells], columns: Columns) -> Header | None:
-    """The row that names the most known columns; a title may stand above it, but no rows."""
-    headers = []
-    below_rows = False
-    for line, cells in head[: _TITLE_ROWS + 1]:
-        names = [unguarded(cell.strip()) for cell in cells[: MAX_COLUMNS + 1]]
-        found = columns.candidates(names)
-        usable = "text" in found or {"id", "label"} <= found.keys()
-        # One known name below other rows is more likely a post that says "Post".
-        if usable and (len(found) > 1 or not below_rows or _is_above_rows(line, cells, head)):
-            headers.append(Header(line, names, found))
-        below_rows |= sum(map(bool, names)) > 1
-    return max(headers, key=lambda header: header.rank, default=None)
-
-
-def _is_above_rows(line: int, cells: Sequence[str], head: Sequence[Cells]) -> bool:
-    """Whether it is wider than all above it, as a header is under "Exported: | today"."""
-    widths = [sum(map(bool, other)) for number, other in head if number < line]
-    return sum(map(bool, cells)) > max(widths) and all(len(cell) < 40 for cell in cells)
-
-
-def layout_under(header: Header, head: Sequence[Cells], job: Job) -> Layout:
-    names, rows = header.names, [cells for line, cells in head if line > header.line]
-    if len(names) > MAX_COLUMNS:
-        raise StimmungError(f"it has more than {MAX_COLUMNS:,} columns")
-    fields = {field: places[0] for field, places in header.candidates.items()}
-    is_ours = "lexicon_score" in names
-    if texts := header.candidates.get("text"):
-        texts = texts if is_ours else _likely_texts(names, texts, rows)
-        fields["text"] = (choose if is_ours else only)("text", names, texts)
-    if "label" in fields and job.target.reads_label:
-        fields["label"] = choose("label", names, header.candidates["label"])
-    # Beside the user's `ID`, a table of Stimmung's has the `id` that feedback needs.
-    fields |= {name: names.index(name) for name in ("id", "lang", "created_at") if name in names}
-    is_airline = "airlinesentiment" in map(plain, names) and not is_ours
-    return Layout(header.line + 1, names, fields, _unescape_airline if is_airline else None)
-
-
-def _likely_texts(names: Sequence[str], places: list[int], rows: Sequence[list[str]]) -> list[int]:
-    """A column of numbers, links or nothing is no rival, and neither is a copy or a remark."""
-    cells = {place: _column(rows, place) for place in places}
-    likely = [place for place in places if any(map(_WORD.match, cells[place]))] or places[:1]
-    first, *others = likely
-    remarks = ("comment", "kommentar") if plain(names[first]) == "text" else ()
-    return [
-        first,
-        *(n for n in others if cells[n] != cells[first] and plain(names[n]) not in remarks),
-    ]
-
-
-def _unescape_airline(text: str) -> str:
-    """A spreadsheet took its mentions for formulas."""
-    return unescape_html(text[1:] if text.startswith("=@") else text)
-
-
-def _column(rows: Iterable[Sequence[str]], place: int | None) -> list[str]:
-    return [cells[place].strip() for cells in rows if place is not None and place < len(cells)]
-
-
-def no_header(first_row: str, columns: Columns) -> StimmungError:
-    return StimmungError(
-        f"no header with a {columns.text or 'text'!r} column; it starts with {excerpt(first_row)}. "
-        "Give the column's name or number with --text-column, or --format text for plain lines"
-    )
-
-
 class Table:
     """Columns that are no field of a message are kept in `meta`."""
 
@@ -140,10 +61,9 @@ class Table:
         if not job.target.reads_label:
             self._fields.pop("label", None)
         self._labels = None if job.options.labels else layout.labels
-        self._kept = _kept_columns(layout.names, self._fields, job.options.mirror)
 
         rows = [cells for line, cells in head if line >= layout.first_line]
-        long_ids = list(filter(_LONG_NUMBER.fullmatch, _column(rows, self._fields.get("id"))))
+        long_ids = list(filter(_LONG_NUMBER.fullmatch, column(rows, self._fields.get("id"))))
         # One exact id in a few hundred ends in zeros too, so it takes several to tell.
         self._ids_are_rounded = len(long_ids) > 1 and all(map(_ROUNDED.fullmatch, long_ids))
 
@@ -151,10 +71,24 @@ class Table:
         likely = (place for place, name in enumerate(plains) if _TIME_NAMES.fullmatch(name))
         self._likely_time = None if "created_at" in self._fields else next(likely, None)
         places = self._fields.get("created_at"), self._fields.get("at"), self._likely_time
-        self._day_first = job.options.day_first
-        if self._day_first is None:
-            self._day_first = is_day_first(time for one in places for time in _column(rows, one))
+        self._orders = {is_day_first(time) for one in places for time in column(rows, one)}
         self._has_warned = False
+
+        shown = dict(self._fields)
+        if job.options.mirror:
+            # Where Stimmung's own column of that name would not say the same, the user's stays too.
+            readers: dict[str, Callable[[str], object]] = {"id": self._id, "lang": parse_language}
+            readers |= {"text": str, "source": str}
+            shown = {
+                name: place
+                for name, place in shown.items()
+                if name in readers
+                and all(
+                    readers[name](cell) == cell
+                    for cell in map(unguarded, filter(None, column(rows, place)))
+                )
+            }
+        self._kept = _kept_columns(layout.names, shown, job.options.mirror)
 
     def read(self, rows: Iterable[tuple[int, list[str] | InvalidRecordError]]) -> Iterator[Row]:
         for number, cells in rows:
@@ -185,9 +119,6 @@ class Table:
         if self._kept:
             cells = cells + [""] * (len(layout.names) - len(cells))
             fields["meta"] = {name: cells[place] for name, place in self._kept}
-        if self._job.options.mirror and fields.get("id", "") is None and "id" in layout.names:
-            # A derived id takes the rounded one's column.
-            fields.setdefault("meta", {})["id"] = cells[self._fields["id"]]
         return fields
 
     def _id(self, cell: str) -> object:
@@ -200,7 +131,7 @@ class Table:
         for field in fields.keys() & {"created_at", "at"}:
             fields[field] = self._ordered(fields[field])
         # A column that is only likely to be the post's time costs no row: it is in `meta` anyway.
-        for cell in filter(None, _column([cells], self._likely_time)):
+        for cell in filter(None, column([cells], self._likely_time)):
             try:
                 fields["created_at"] = parse_time(self._ordered(cell), "created_at")
             except InvalidRecordError as error:
@@ -209,9 +140,15 @@ class Table:
                 self._has_warned = True
 
     def _ordered(self, time: str) -> str:
-        if self._day_first is None:
-            self._day_first = is_day_first([time])
-        return time if self._day_first is None else with_year_first(time, self._day_first)
+        """As the table's other dates are, unless they disagree."""
+        self._orders.add(is_day_first(time))
+        chosen = self._job.options.day_first
+        orders = self._orders - {None} if chosen is None else {chosen}
+        return with_year_first(time, True in orders) if len(orders) == 1 else time
+
+
+def column(rows: Iterable[Sequence[str]], place: int | None) -> list[str]:
+    return [cells[place].strip() for cells in rows if place is not None and place < len(cells)]
 
 
 def _check_columns(layout: Layout, job: Job) -> None:
@@ -238,7 +175,7 @@ def _kept_columns(
         key = name if seen[name] == 1 else f"{name} ({seen[name]})"
         if mirror:
             mirror.columns.append(key := key if name else f"column {place + 1}")
-            if fields.get(name) != place or name in ("label", "revision", "at", "origin"):
+            if fields.get(name) != place:
                 kept.append((key, place))
         elif name and place not in fields.values():
             kept.append((key, place))

@@ -17,6 +17,7 @@ from openpyxl.utils.escape import unescape
 from stimmung.schemas.errors import StimmungError, excerpt
 from stimmung.schemas.readers.compression import BLOCK_BYTES, check_sizes
 from stimmung.schemas.readers.corpora import by_numbers, find_corpus
+from stimmung.schemas.readers.headers import find_header, layout_under, no_header
 from stimmung.schemas.readers.markup import BoundedXml
 from stimmung.schemas.readers.options import CORPUS_FORMATS, Job, Row
 from stimmung.schemas.readers.tables import (
@@ -25,9 +26,6 @@ from stimmung.schemas.readers.tables import (
     Cells,
     Layout,
     Table,
-    find_header,
-    layout_under,
-    no_header,
 )
 
 log = logging.getLogger(__name__)
@@ -69,7 +67,7 @@ def read_workbook(
 
 def _find_layout(head: list[Cells], job: Job) -> Layout | None:
     form, columns = job.options.format, job.options.columns
-    if not columns and (corpus := find_corpus(head, form if form in CORPUS_FORMATS else None)):
+    if corpus := find_corpus(head, form if form in CORPUS_FORMATS else None, columns):
         return corpus
     header = find_header(head, columns)
     return layout_under(header, head, job) if header else by_numbers(head, columns)

@@ -20,7 +20,7 @@ ASSIGNMENT = re.compile(r"\s*window\.YTD\.(\w+)\.part\d+\s*=")
 MAX_NOTE_CHARS = 100_000_000
 _MENTIONS = re.compile(r"(@\w+\s+)*")
 _CUT = re.compile(r"…|https?://")
-_COMPARED_CHARS = 60
+_TELLING_CHARS, _COMPARED_CHARS = 12, 60
 
 # The whole texts of long posts. Only their second and their first words tie them to those posts.
 Notes = dict[datetime, list[str]]
@@ -88,6 +88,8 @@ def _whole_text(post: Fields, notes: Notes) -> object:
         return text
     # A reply begins with mentions that its note lacks. The posts of a thread share their second.
     start = _start(text)
+    if "…" not in text and len(start) < _TELLING_CHARS:
+        return text
     for note in candidates:
         if _start(note).startswith(start) and (start or not _start(note)):
             return note

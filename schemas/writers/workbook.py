@@ -5,11 +5,13 @@ import re
 from collections.abc import Sequence
 from datetime import datetime
 from typing import IO, Any
+from zipfile import ZIP_DEFLATED, ZipFile
 
 from openpyxl import Workbook
 from openpyxl.cell import WriteOnlyCell
 from openpyxl.styles import Font
 from openpyxl.utils import get_column_letter
+from openpyxl.writer.excel import ExcelWriter
 
 from stimmung.schemas.readers import Mirror
 from stimmung.schemas.readers.workbooks import MAX_ROWS
@@ -19,8 +21,8 @@ from stimmung.schemas.writers.grid import Cell, Grid, Output
 log = logging.getLogger(__name__)
 
 MAX_CELL_CHARS = 32_767
-# Not 007, which is a code, nor 1.234, which is a thousand and more in German.
-_NUMBER = re.compile(r"-?(?![1-9]\d{0,2}\.\d{3}$)(0|[1-9][0-9]{0,10})(\.[0-9]{1,14})?")
+# Only as a number is written back: not 007 or 1.10.
+_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,10})(\.[0-9]{0,16}[1-9])?")
 _TIME = re.compile(r"(19|20)\d\d-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(\+00:00)?")
 # What XML cannot hold, and an underscore that would be read as the start of its stand-in.
 _UNWRITABLE = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9a-fA-F]{4}_)")
@@ -31,6 +33,7 @@ class WorkbookWriter:
     """A full sheet is followed by another."""
 
     def __init__(self, mirror: Mirror) -> None:
+        self._mirror = mirror
         self._grid = Grid(mirror)
         self._workbook = Workbook(write_only=True)
         self._sheet: Any = None
@@ -49,7 +52,9 @@ class WorkbookWriter:
     def save(self, file: IO[bytes]) -> None:
         if self._sheet is None:
             self._add_sheet(self._grid.rows([]))
-        self._workbook.save(file)
+        # Unlike `Workbook.save`, this closes the zip on a full disk too.
+        with ZipFile(file, "w", ZIP_DEFLATED) as archive:
+            ExcelWriter(self._workbook, archive).write_data()
 
     def _add_sheet(self, rows: Sequence[Sequence[Cell]]) -> None:
         count = len(self._workbook.sheetnames)
@@ -70,7 +75,9 @@ class WorkbookWriter:
             return self._text(str(value))
         if not isinstance(value, str) or not value:
             return None if value == "" else value
-        if not is_text and _NUMBER.fullmatch(value):
+        # Between semicolons, 1.234 is over a thousand.
+        is_german = "." in value and self._mirror.separator == ";"
+        if not is_text and not is_german and _NUMBER.fullmatch(value):
             return float(value)
         if not is_text and _TIME.fullmatch(value):
             try:

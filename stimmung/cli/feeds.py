@@ -8,7 +8,7 @@ from typing import Any, Final
 
 import click
 
-from stimmung.cli.options import Command
+from stimmung.cli.options import Command, Number
 from stimmung.cli.secrets import secret
 from stimmung.streams.feeds.access import Token
 from stimmung.streams.feeds.base import Feed
@@ -40,7 +40,12 @@ class FeedOptions:
 
             return Bluesky(url, self.stall_seconds)
         variable = f"STIMMUNG_{name.upper()}_TOKEN"
-        if not (token := secret(variable, self.token_file)):
+        try:
+            token = secret(variable, self.token_file)
+        except OSError as error:
+            # Its name is left out, as it may be the token itself.
+            raise click.UsageError(f"--token-file takes a file's name: {error.strerror}.") from None
+        if not token:
             raise click.UsageError(f"{name} needs a token, in {variable} or --token-file.")
         if name == "x":
             from stimmung.streams.feeds.x import X
@@ -73,7 +78,7 @@ def feed_options(command: Command) -> Command:
     @click.option("--from-now", is_flag=True, help="Do not go on where the feed was left.")
     @click.option(
         "--stall-seconds",
-        type=click.FloatRange(0.1, 3_600),
+        type=Number(0.1, 3_600),
         show_default="30, for mastodon 45",
         metavar="N",
         help="Connect again after this long without a byte.",

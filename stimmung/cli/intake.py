@@ -36,9 +36,9 @@ class Intake:
     def records(self, sources: Sequence[str], target: Target[T]) -> Iterator[T]:
         """An unusable file costs no other; it raises only if nothing at all could be read."""
         last_failure, any_read = None, False
-        for source in sources:
+        for records in [read(source, target, self.options) for source in sources]:
             rejected_before, some_read = self.rejected, False
-            for record in read(source, target, self.options):
+            for record in records:
                 if last_failure:
                     self._report(last_failure)
                     last_failure = None

@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import functools
+import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,14 @@ from stimmung.schemas.spellings import parse_language
 Command = Callable[..., None]
 
 SOURCE = click.Path(exists=True, allow_dash=True)
+
+
+class Number(click.FloatRange):
+    """Never NaN, which is outside no range. A multiple may be written like 60x."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        number = super().convert(str(value).rstrip("xX"), param, ctx)
+        return self.fail(f"{value} is not a number", param, ctx) if math.isnan(number) else number
 
 
 def setting(name: str, *declarations: str, **attributes: Any) -> Callable[[Command], Command]:

@@ -73,6 +73,9 @@ def writing(
         table = TableEncoder(separator, mirror()) if suffix in (".csv", ".tsv") else None
         if table and continued:
             table = _continuing(continued)
+        if destination.append:
+            # A feed's first post may be hours away.
+            stream()
 
         def write_lines(outputs: Sequence[Output] | bytes) -> None:
             if outputs and table:
@@ -104,8 +107,11 @@ def _workbook(stream: Callable[[], io.FileIO], mirror: Mirror) -> Iterator[Write
     finally:
         # Also after Ctrl-C, which is how a live feed ends.
         if is_begun:
-            with io.BufferedWriter(stream()) as file:
-                workbook.save(file)
+            try:
+                with io.BufferedWriter(stream()) as file:
+                    workbook.save(file)
+            except OSError as error:
+                raise StimmungError(f"{stream().name}: {error.strerror}") from None
 
 
 def _continuing(path: Path) -> TableEncoder:

@@ -1,10 +1,10 @@
 """The source of `run` and `ingest`: files or a live feed, filtered and paced."""
 
-import functools
 import sys
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial, wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -99,16 +99,15 @@ class Source:
         if not self.pace:
             return self.intake.batches(self.names, target, size)
         window = SORTED_RECORDS if are_all_there(self.names) else 0
-        return live_batches(paced(self.intake.records(self.names, target), self.pace, window), size)
+        records = self.intake.records(self.names, target)
+        return live_batches(paced(records, self.pace, partial(_report, "--pace"), window), size)
 
     def _follow(
         self, chosen: "Filter", store: "SqliteStore", purpose: str
     ) -> Iterator[list[Post | Deletion]]:
         from stimmung.streams.feeds.subscription import Subscription
 
-        def report(news: str) -> None:
-            sys.stderr.write(f"{feed.name}: {news}\n")
-
+        report = partial(_report, self.names[0])
         lone_hashtag = self.hashtags[0] if len(self.hashtags) == 1 and not self.keywords else None
         feed = self.feed.open(self.names[0], lone_hashtag)
         self._subscription = subscription = Subscription(feed, store, purpose, report)
@@ -146,18 +145,23 @@ def sourcing(command: options.Command) -> options.Command:
     )
     @click.option(
         "--pace",
-        callback=_speed,
+        type=options.Number(0.001, 1e9),
         metavar="N",
         help="Play files by their posts' times: 1 at their own speed, 60 an hour a minute.",
     )
     @feed_options
-    @functools.wraps(command)
+    @wraps(command)
     def wrapper(names: str | tuple[str, ...], **others: Any) -> None:
         fields = "intake", "keywords", "hashtags", "languages", "pace", "feed"
         given = {field: others.pop(field) for field in fields}
         command(source=Source([names] if isinstance(names, str) else names, **given), **others)
 
     return wrapper
+
+
+def _report(source: str, news: str) -> None:
+    # One write, as a reader's thread reports too.
+    sys.stderr.write(f"{source}: {news}\n")
 
 
 def _is_feed(name: str) -> bool:
@@ -175,10 +179,3 @@ def _words(
     if parameter.name == "languages":
         words = {str(options.language(context, parameter, word)) for word in words}
     return tuple(sorted(words))
-
-
-def _speed(context: click.Context, parameter: click.Parameter, text: str | None) -> float | None:
-    if text is None:
-        return None
-    speed: float = click.FloatRange(0.001, 1e9).convert(text.rstrip("xX"), parameter, context)
-    return speed

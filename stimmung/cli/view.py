@@ -13,7 +13,7 @@ from rich.panel import Panel
 from rich.table import Column, Table
 from rich.text import Text
 
-from stimmung.schemas.messages import LABELS, Deletion, LabelledPost
+from stimmung.schemas.messages import LABELS, Deletion, LabelledPost, ids_with_same_text
 from stimmung.streams.learner import Quality
 from stimmung.streams.recent import Recent
 
@@ -59,7 +59,8 @@ class LiveView:
     def show(self, outputs: Sequence[LabelledPost | Deletion], quality: Quality | None) -> None:
         for output in outputs:
             if isinstance(output, Deletion) or output.revision:
-                self._posts = deque((p for p in self._posts if p.id != output.id), _MOST_POSTS)
+                others = (p for p in self._posts if output.id not in (p.id, *ids_with_same_text(p)))
+                self._posts = deque(others, _MOST_POSTS)
             if isinstance(output, Deletion):
                 # It can arrive before its post.
                 self._deleted.add(output.id)

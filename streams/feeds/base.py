@@ -16,6 +16,11 @@ class Connected(NamedTuple):
     """The first item of every connection."""
 
 
+class Disconnected(NamedTuple):
+    cause: str
+    wait: float
+
+
 class Position(NamedTuple):
     """All that was sent up to this time has been given."""
 
@@ -35,7 +40,7 @@ class AuthorGone(NamedTuple):
     id_prefix: str
 
 
-Item = Event | InvalidRecordError | Connected | Position | Gap | AuthorGone
+Item = Event | InvalidRecordError | Connected | Disconnected | Position | Gap | AuthorGone
 
 
 class Trouble(Enum):

@@ -1,7 +1,7 @@
 """Bluesky's Jetstream, which needs no login and replays about 36 hours."""
 
 from collections.abc import Iterator, Mapping
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from urllib.parse import urlencode
 
 from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
@@ -70,6 +70,8 @@ class Bluesky:
         query: dict[str, object] = {"wantedCollections": jetstream.COLLECTION}
         if path.endswith(_V2):
             query = {"collections": jetstream.COLLECTION, "kinds": ["commit", "account"]}
+        # No post is this large, and one such event would end every connection that reaches it.
+        query["maxMessageSizeBytes"] = MAX_LINE_CHARS // 2
         if since:
             query["cursor"] = jetstream.microseconds(since - _STEP_BACK)
         try:
@@ -86,7 +88,7 @@ class Bluesky:
             answer = error.response
             headers = {name.lower(): value for name, value in answer.headers.raw_items()}
             if answer.status_code < 300:
-                raise DroppedError("the answer is no WebSocket", Trouble.SERVER) from None
+                raise DroppedError("the answer is no WebSocket") from None
             raise http.refusal(
                 answer.status_code, headers, answer.body.decode(errors="replace")
             ) from None
@@ -103,6 +105,8 @@ class Bluesky:
                 if kind == "error":
                     raise DroppedError(http.explanation(body))
                 time = jetstream.time_of(body)
+                # From a cursor in the future, a server would start live.
+                time = time and min(time, datetime.now(UTC))
                 # A server moves a cursor that is too old forward; protocol v1 does not say so.
                 if time and awaited and time - awaited > _LONGEST_PAUSE:
                     yield Gap(awaited, time)

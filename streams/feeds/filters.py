@@ -9,16 +9,17 @@ from typing import TypeVar
 from stimmung.models.folders import Models
 from stimmung.models.text.cleaning import is_blank
 from stimmung.schemas.decoding import Example
-from stimmung.schemas.messages import Deletion, Post
+from stimmung.schemas.messages import Deletion, Post, ids_with_same_text
 from stimmung.streams.feeds.base import AuthorGone
-from stimmung.streams.learner.ledger import GOLD, POSTS
+from stimmung.streams.learner.ledger import COPIES, GOLD, POSTS
 from stimmung.streams.recent import Recent
 from stimmung.streams.stages import declared_language
 from stimmung.streams.stores.sqlite import SqliteStore
 
 T = TypeVar("T", bound=Post | Deletion | Example)
 
-_LINK = re.compile(r"https?://\S+")
+# Bluesky shows links without their scheme.
+_LINK = re.compile(r"\b(?:https?://|www\.)\S+|(?<![\w.-])[\w-]+(?:\.[\w-]+)*\.[a-z]{2,}/\S*")
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,8 @@ class Filter:
         phrases = [*wanted.keywords, *(f"#{tag}" for tag in wanted.hashtags)]
         self._pattern = re.compile("|".join(map(_pattern, phrases))) if phrases else None
         self._passed = Recent()
+        # A deletion can arrive before its post.
+        self._deleted = Recent()
 
     def __call__(self, messages: Sequence[T | AuthorGone]) -> list[T | Deletion]:
         posts = [one.post if isinstance(one, Example) else one for one in messages]
@@ -51,10 +54,13 @@ class Filter:
             if isinstance(message, AuthorGone):
                 kept += [Deletion(id=one, deleted=True) for one in self._posts_of(message)]
             elif isinstance(post, Post | Deletion) and (id(post) in chosen or self._follows(post)):
-                kept.append(message)
+                is_gone = post.id in self._deleted
+                kept.append(Deletion(id=post.id, deleted=True) if is_gone else message)
                 if isinstance(post, Post):
-                    self._passed.add(post.id)
+                    self._passed.add(post.id, *ids_with_same_text(post))
             else:
+                if isinstance(post, Deletion):
+                    self._deleted.add(post.id)
                 self.left_out += 1
         return kept
 
@@ -76,7 +82,7 @@ class Filter:
             return True
         if isinstance(change, Post) and not change.revision:
             return False
-        tables = (POSTS, GOLD) if self._store else ()
+        tables = (POSTS, GOLD, COPIES) if self._store else ()
         return change.id in self._passed or any(
             self._store and self._store.read(table, [change.id])[0] for table in tables
         )
@@ -89,7 +95,7 @@ class Filter:
 
 
 def _folded(text: str) -> str:
-    return unicodedata.normalize("NFC", _LINK.sub(" ", text).casefold().replace("’", "'"))
+    return unicodedata.normalize("NFC", _LINK.sub(" ", text.casefold()).replace("’", "'"))
 
 
 def _pattern(phrase: str) -> str:

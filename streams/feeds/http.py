@@ -3,7 +3,7 @@
 import codecs
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from ssl import SSLCertVerificationError
 from typing import Any
 from urllib.parse import urlsplit
@@ -21,6 +21,7 @@ from stimmung.streams.feeds.base import CONNECT_SECONDS, DroppedError, Trouble
 
 _MAX_ANSWER_BYTES = 4_000_000
 _MAX_WAIT_SECONDS = 3_600
+_REAL_WAIT = timedelta(milliseconds=30)
 
 
 class RefusedError(StimmungError):
@@ -29,6 +30,30 @@ class RefusedError(StimmungError):
     def __init__(self, status: int, cause: str) -> None:
         super().__init__(cause)
         self.status = status
+
+
+class Stream:
+    """Lines that never end but in `DroppedError`. One that the drop has cut off is not given."""
+
+    def __init__(self, response: requests.Response) -> None:
+        # When it last had to wait. What is there at once may be older than the clock says.
+        self.caught_up_at = datetime.now(UTC)
+        self._response = response
+
+    def __iter__(self) -> Iterator[Line]:
+        try:
+            yield from numbered_lines(codecs.iterdecode(self._blocks(), "utf-8", "surrogateescape"))
+        except StimmungError as error:
+            raise DroppedError(str(error), Trouble.SERVER) from None
+
+    def _blocks(self) -> Iterator[bytes]:
+        while True:
+            asked_at = datetime.now(UTC)
+            if not (block := self._response.raw.read1(BLOCK_BYTES, decode_content=True)):
+                raise DroppedError("the server closed the connection")
+            if (now := datetime.now(UTC)) - asked_at > _REAL_WAIT:
+                self.caught_up_at = now
+            yield block
 
 
 class Client:
@@ -42,23 +67,11 @@ class Client:
             return parse_json(self._body(response))
 
     @contextmanager
-    def stream(self, url: str) -> Iterator[Iterator[Line]]:
-        """The lines never end but in `DroppedError`. One that the drop has cut off is not given."""
+    def stream(self, url: str) -> Iterator[Stream]:
         with self._request(url, None, anonymous=False) as response:
             if "html" in response.headers.get("content-type", ""):
-                raise DroppedError("the answer is a web page, not a stream", Trouble.SERVER)
-            yield self._lines(response)
-
-    def _lines(self, response: requests.Response) -> Iterator[Line]:
-        def blocks() -> Iterator[bytes]:
-            while block := response.raw.read1(BLOCK_BYTES, decode_content=True):
-                yield block
-            raise DroppedError("the server closed the connection")
-
-        try:
-            yield from numbered_lines(codecs.iterdecode(blocks(), "utf-8", "surrogateescape"))
-        except StimmungError as error:
-            raise DroppedError(str(error), Trouble.SERVER) from None
+                raise DroppedError("the answer is a web page, not a stream")
+            yield Stream(response)
 
     @contextmanager
     def _request(

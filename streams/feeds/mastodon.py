@@ -1,7 +1,7 @@
 """A Mastodon server's streaming API. It has no cursor: what passes during a drop is missed."""
 
 from collections.abc import Iterator, Mapping
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Final
 from urllib.parse import urlencode
 
@@ -47,19 +47,19 @@ class Mastodon:
 
     def listen(self, since: datetime | None) -> Iterator[Item]:
         try:
-            with self._client.stream(f"{self._streaming_server()}{_API}/{self._path}") as lines:
+            with self._client.stream(f"{self._streaming_server()}{_API}/{self._path}") as stream:
                 yield Connected()
                 if since:
-                    yield Gap(since, datetime.now(UTC))
-                yield Position(datetime.now(UTC))
+                    yield Gap(since, stream.caught_up_at)
+                yield Position(stream.caught_up_at)
                 reader = EventReader()
-                for line in lines:
+                for line in stream:
                     try:
                         if frame := reader.read(line):
                             yield from mastodon.events(frame)
                     except InvalidRecordError as error:
                         yield InvalidRecordError(self._client.without_token(str(error)))
-                    yield Position(datetime.now(UTC))
+                    yield Position(stream.caught_up_at)
         except RefusedError as error:
             advice = "; it takes a user's token with the scope read:statuses"
             raise RefusedError(

@@ -3,6 +3,7 @@
 import heapq
 import time
 from collections.abc import Callable, Iterable, Iterator
+from datetime import timedelta
 from typing import Final, TypeVar
 
 from stimmung.schemas.decoding import Example
@@ -14,11 +15,13 @@ T = TypeVar("T", bound=Post | Deletion | Example)
 # Archives are often newest first, or in no order. This many records are sorted at a time.
 SORTED_RECORDS: Final = 100_000
 _SORTED_CHARS = 50_000_000
+_LONG_WAIT_SECONDS = 30
 
 
 def paced(
     records: Iterable[T],
     speed: float,
+    report: Callable[[str], None],
     window: int = SORTED_RECORDS,
     clock: Callable[[], float] = time.monotonic,
     sleep: Callable[[float], None] = time.sleep,
@@ -29,6 +32,10 @@ def paced(
         if moment is not None:
             start = start or (moment, clock())
             while (wait := start[1] + (moment - start[0]) / speed - clock()) > 0:
+                if wait > _LONG_WAIT_SECONDS:
+                    report(
+                        f"the next post is due in {duration(timedelta(seconds=min(wait, 1e12)))}"
+                    )
                 sleep(min(wait, 3_600))
         yield record
 
@@ -57,3 +64,10 @@ def _in_order(records: Iterable[T], window: int) -> Iterator[tuple[float | None,
             yield earliest()
     while waiting:
         yield earliest()
+
+
+def duration(length: timedelta) -> str:
+    seconds = length.total_seconds()
+    if seconds < 120:
+        return f"{seconds:.1f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7_200 else f"{seconds / 3_600:,.1f} h"

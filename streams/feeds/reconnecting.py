@@ -6,7 +6,15 @@ from collections.abc import Callable, Iterator
 from datetime import datetime
 
 from stimmung.schemas.errors import StimmungError
-from stimmung.streams.feeds.base import Connected, DroppedError, Feed, Item, Position, Trouble
+from stimmung.streams.feeds.base import (
+    Connected,
+    Disconnected,
+    DroppedError,
+    Feed,
+    Item,
+    Position,
+    Trouble,
+)
 
 # Only a connection that has lasted this long starts the back-off afresh.
 _STEADY_SECONDS = 30
@@ -17,7 +25,6 @@ _FIRST_ATTEMPTS = 6
 def follow(
     feed: Feed,
     since: datetime | None,
-    report: Callable[[str], None],
     sleep: Callable[[float], None] = time.sleep,
 ) -> Iterator[Item]:
     """Reads only as fast as it is asked, and ends only in a `StimmungError`."""
@@ -30,7 +37,7 @@ def follow(
                 if isinstance(item, Connected):
                     connected_at, has_answered = time.monotonic(), True
                 elif isinstance(item, Position):
-                    item = Position(since := max(since or item.time, item.time))
+                    since = item.time
                 yield item
         except StimmungError as error:
             raise StimmungError(f"{feed.address}: {error}") from None
@@ -42,5 +49,5 @@ def follow(
             attempts[drop.trouble] += 1
             if not has_answered and attempts.total() == _FIRST_ATTEMPTS:
                 raise StimmungError(f"cannot reach {feed.address}: {drop}") from None
-            report(f"{drop}; connecting again in {wait:.1f} s")
+            yield Disconnected(str(drop), wait)
             sleep(wait)

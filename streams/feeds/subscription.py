@@ -14,7 +14,16 @@ from stimmung.schemas.decoding import Skip, to_post
 from stimmung.schemas.errors import InvalidRecordError
 from stimmung.schemas.messages import Deletion, Post
 from stimmung.streams.batching import live_batches
-from stimmung.streams.feeds.base import AuthorGone, Connected, Feed, Gap, Item, Position
+from stimmung.streams.feeds.base import (
+    AuthorGone,
+    Connected,
+    Disconnected,
+    Feed,
+    Gap,
+    Item,
+    Position,
+)
+from stimmung.streams.feeds.pacing import duration
 from stimmung.streams.feeds.reconnecting import follow
 from stimmung.streams.recent import Recent
 from stimmung.streams.stores.base import Store, Table, decode
@@ -46,6 +55,7 @@ class Subscription:
         self._feed, self._store, self._report = feed, store, report
         self._key = _digest(f"{feed.name} {feed.address} {purpose}")
         self._seen = Recent()
+        self._is_connected = False
         self._position: datetime | None = None
 
     def batches(self, *, resume: bool = True) -> Generator[list[Message]]:
@@ -53,12 +63,12 @@ class Subscription:
         stored = decode(self._store.read(CURSORS, [self._key])[0], Cursor) if resume else None
         safe = saved = stored or Cursor()
         if safe.time:
-            self._report(f"going on from {_clock(safe.time)}; --from-now would skip that")
+            self._report(f"last followed up to {_clock(safe.time)}; --from-now would ignore that")
         self._position = safe.time
         self._seen.add(*safe.digests)
         saved_at = 0.0
         try:
-            for items in live_batches(_converted(follow(self._feed, safe.time, self._report))):
+            for items in live_batches(_converted(follow(self._feed, safe.time))):
                 yield [message for item in items if (message := self._take(item))]
                 if items:
                     safe = Cursor(self._position, self._seen.latest(_SAVED_DIGESTS))
@@ -69,14 +79,12 @@ class Subscription:
                 self._save(safe)
 
     def status(self) -> str:
-        behind = datetime.now(UTC) - self._position if self._position else None
-        notes = ["connecting" if behind is None else "live"]
-        if behind and behind > timedelta(minutes=1):
-            notes = [f"{_duration(behind)} behind"]
-        return ", ".join([*notes, *self.losses()])
+        behind = datetime.now(UTC) - self._position if self._position else timedelta()
+        state = f"{duration(behind)} behind" if behind > timedelta(minutes=1) else "live"
+        return ", ".join([state if self._is_connected else "connecting", *self.losses()])
 
     def losses(self) -> list[str]:
-        gaps = f"{self.gaps:,} gap{'s' * (self.gaps > 1)} of {_duration(self.missed)} in all"
+        gaps = f"{self.gaps:,} gap{'s' * (self.gaps > 1)} of {duration(self.missed)} in all"
         return [gaps] * bool(self.gaps) + [f"{self.unreadable:,} unreadable"] * bool(
             self.unreadable
         )
@@ -101,9 +109,13 @@ class Subscription:
             self.gaps += 1
             self.missed += (length := max(timedelta(), item.end - item.start))
             self._report(
-                f"a gap of {_duration(length)} from {_clock(item.start)} cannot be refilled"
+                f"a gap of {duration(length)} from {_clock(item.start)} cannot be refilled"
             )
+        elif isinstance(item, Disconnected):
+            self._is_connected = False
+            self._report(f"{item.cause}; connecting again in {item.wait:.1f} s")
         elif isinstance(item, Connected):
+            self._is_connected = True
             self._report(f"connected to {self._feed.address}")
         return None
 
@@ -127,10 +139,3 @@ def _digest(text: str) -> str:
 
 def _clock(moment: datetime) -> str:
     return f"{moment:%Y-%m-%d %H:%M:%S} UTC"
-
-
-def _duration(length: timedelta) -> str:
-    seconds = length.total_seconds()
-    if seconds < 120:
-        return f"{seconds:.1f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 7_200 else f"{seconds / 3_600:,.1f} h"

@@ -23,7 +23,7 @@ from stimmung.streams.feeds.base import (
     Position,
     Trouble,
 )
-from stimmung.streams.feeds.http import Client, RefusedError, explanation
+from stimmung.streams.feeds.http import Client, RefusedError, Stream, explanation
 
 _URL = "https://api.x.com"
 _STREAM = "/2/tweets/search/stream"
@@ -82,20 +82,23 @@ class X:
                 self._set_rules(self._rules_to_set)
                 self._rules_to_set = ()
             with ExitStack() as stack:
-                lines, minutes = self._connect(stack, since)
+                stream, minutes = self._connect(stack, since)
                 yield Connected()
-                start = datetime.now(UTC) - timedelta(minutes=minutes)
+                start = stream.caught_up_at - timedelta(minutes=minutes)
                 if since and since < start:
                     yield Gap(since, start)
-                yield Position(start)
-                for line in lines:
-                    yield from self._items(line)
+                yield Position(latest := max(start, since or start))
+                for line in stream:
+                    for item in self._items(line, stream.caught_up_at):
+                        if isinstance(item, Position):
+                            item = Position(latest := max(latest, item.time))
+                        yield item
         except RefusedError as error:
             advice = f"; {_ADVICE[error.status]}" if error.status in _ADVICE else ""
             raise RefusedError(error.status, f"{error}{advice}") from None
 
-    def _connect(self, stack: ExitStack, since: datetime | None) -> tuple[Iterator[Line], int]:
-        """The lines, and how many minutes back they start."""
+    def _connect(self, stack: ExitStack, since: datetime | None) -> tuple[Stream, int]:
+        """The stream, and how many minutes back it starts."""
         url = f"{self.address}{_STREAM}?{urlencode(_FIELDS)}"
         if since and self._may_backfill:
             # Half a minute more, as posts are sent some seconds after they are written.
@@ -111,13 +114,13 @@ class X:
                 self._may_backfill = False
         return stack.enter_context(self._client.stream(url)), 0
 
-    def _items(self, line: Line) -> Iterator[Item]:
+    def _items(self, line: Line, caught_up_at: datetime) -> Iterator[Item]:
         now = datetime.now(UTC)
         try:
             if line.fault:
                 raise line.fault
             if not line.text.strip():
-                yield Position(now)
+                yield Position(caught_up_at)
                 return
             record = parse_json(line.text)
             if "data" not in record and ("errors" in record or "title" in record):

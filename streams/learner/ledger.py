@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from enum import StrEnum
 from hashlib import blake2b
+from itertools import chain
 from typing import Final
 
 from msgspec import Struct
@@ -12,7 +13,15 @@ from msgspec.structs import replace
 
 from stimmung.models.folders import Models
 from stimmung.models.text.cleaning import is_blank
-from stimmung.schemas.messages import Deletion, Feedback, Label, LabelledPost, ModelVersion, Origin
+from stimmung.schemas.messages import (
+    Deletion,
+    Feedback,
+    Label,
+    LabelledPost,
+    ModelVersion,
+    Origin,
+    ids_with_same_text,
+)
 from stimmung.streams.learner.quality import Verdict, Window
 from stimmung.streams.learner.tally import add_to_tally
 from stimmung.streams.stores.base import STATE, Table, Transaction
@@ -22,7 +31,10 @@ _WEEK = 7 * 24 * 3600
 POSTS: Final = Table("posts", 500_000, _WEEK)
 WAITING: Final = Table("waiting", 100_000, _WEEK)
 GOLD: Final = Table("gold", 100_000)
+# By an id, the posts that hold its text under other ids.
+COPIES: Final = Table("copies", 500_000)
 _TEXTS_PER_ID = 50
+_COPIES_PER_ID = 10_000
 
 Event = LabelledPost | Deletion | Feedback
 
@@ -88,14 +100,21 @@ class Ledger:
         ids = [message.id for message in messages]
         for table in POSTS, WAITING, GOLD:
             self._transaction.prefetch(table, ids)
+        posts = (one for one in messages if isinstance(one, LabelledPost))
+        deleted = (one.id for one in messages if isinstance(one, Deletion))
+        self._transaction.prefetch(COPIES, chain(deleted, *map(ids_with_same_text, posts)))
         for message in messages:
             if isinstance(message, LabelledPost):
                 self._remember(message)
             elif isinstance(message, Deletion):
-                self._forget(message.id)
+                for post_id in message.id, *self._copies(message.id):
+                    self._forget(post_id)
             else:
                 self.fates[self._accept(message)] += 1
         add_to_tally(self._transaction, self._new_posts)
+
+    def _copies(self, post_id: str) -> list[str]:
+        return self._transaction.get(COPIES, post_id, list[str]) or []
 
     def _forget(self, post_id: str) -> None:
         self._transaction.put(POSTS, post_id, Remembered())
@@ -121,6 +140,8 @@ class Ledger:
                 self._transaction.put(GOLD, post.id, golds)
                 self._score(post.id, gold)
         self._transaction.put(POSTS, post.id, remembered)
+        for other in ids_with_same_text(post):
+            self._transaction.put(COPIES, other, [*self._copies(other), post.id][-_COPIES_PER_ID:])
         if early := self._transaction.get(WAITING, post.id, Feedback):
             self._accept(early)
 
