@@ -8,6 +8,7 @@ from stimmung.models.folders import Models
 from stimmung.schemas.messages import Deletion, Feedback, LabelledPost, Post
 from stimmung.streams import stages
 from stimmung.streams.learner import DEFAULT_WINDOW, Fate, Learner, Quality, read_quality
+from stimmung.streams.learner.mixing import mixed
 from stimmung.streams.stores import sqlite
 from stimmung.streams.stores.base import Store
 from stimmung.streams.versions import ServedModels
@@ -35,19 +36,19 @@ class Pipeline:
 
     def __init__(self, models: Models, store: Store, window: int = DEFAULT_WINDOW) -> None:
         self.served = ServedModels(models, store)
-        self._store = store
-        self._learner = Learner(models, store, window)
-        self._learner.catch_up()
+        self.store = store
+        self.learner = Learner(models, store, window)
+        self.learner.catch_up()
 
     def process(self, messages: Sequence[Post | Deletion]) -> list[LabelledPost | Deletion]:
         """Label posts, and remember them for the feedback that may follow."""
         outputs = label(messages, self.served)
         if outputs:
-            self._learner.update(outputs)
+            self.learner.update(outputs)
         return outputs
 
     def learn(self, feedback: Sequence[Feedback]) -> Counter[Fate]:
-        return self._learner.update(feedback) if feedback else Counter()
+        return self.learner.update(mixed(feedback)) if feedback else Counter()
 
     def quality(self) -> Quality | None:
-        return read_quality(self._store)
+        return read_quality(self.store)

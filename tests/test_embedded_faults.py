@@ -12,7 +12,7 @@ from deployment import ids, posts
 from helpers import parse_lines, read_lines
 
 from stimmung.streams.learner import read_quality, read_tally
-from stimmung.streams.learner.ledger import GOLD, POSTS
+from stimmung.streams.learner.records import GOLD, POSTS
 from stimmung.streams.stores.base import Table
 from stimmung.streams.stores.sqlite import FILE, SqliteStore
 

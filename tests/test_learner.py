@@ -12,7 +12,7 @@ from stimmung.schemas.errors import StimmungError
 from stimmung.schemas.messages import Deletion, Feedback, Post
 from stimmung.streams.embedded import Pipeline
 from stimmung.streams.learner import Fate, Learner
-from stimmung.streams.learner.ledger import GOLD, POSTS
+from stimmung.streams.learner.records import GOLD, POSTS
 from stimmung.streams.stores.base import STATE, Table
 from stimmung.streams.stores.redis import LeaseLostError, RedisStore
 from stimmung.streams.stores.sqlite import SqliteStore

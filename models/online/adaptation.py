@@ -63,6 +63,16 @@ class Adaptation:
         self._weights = weights
         self._table = StringTable(lambda tokens: token_cells(tokens).times(weights, len(tokens)))
 
+    @classmethod
+    def neutral(cls) -> Self:
+        """It changes no prediction."""
+        weights = np.zeros((FEATURES, len(LABELS)), dtype=np.float32)
+        weights[BASE] = np.eye(len(LABELS))
+        return cls(weights)
+
+    def __reduce__(self) -> tuple[type[Self], tuple[Floats]]:
+        return type(self), (self._weights,)
+
     def apply(self, base: Evidence) -> Evidence:
         mixing = self._weights[BASE]
         learned = base.batch.look_up(self._table) * token_scale(base)[:, None]

@@ -23,11 +23,12 @@ from stimmung.schemas.messages import LABELS, Label
 
 Features = dict[Any, float]
 
-_LEARNING_RATE = 0.05
+_LEARNING_RATE = 0.045
 # From zero, AdaGrad's first step for a word is full-sized even where the label was already right.
 _INITIAL_SQUARES = 1.0
+_SQUARES_AFTER_DRIFT = 0.1
 # Most of a feed is neutral; unweighted, the learner soon calls nothing positive.
-_IMPORTANCE = {"negative": 1.5, "neutral": 1.0, "positive": 2.0}
+_IMPORTANCE = {"negative": 1.6, "neutral": 1.0, "positive": 2.3}
 
 
 class Challenger:
@@ -65,6 +66,10 @@ class Challenger:
         for column, (label, optimizer) in enumerate(zip(LABELS, optimizers, strict=True)):
             self._weights[rows, column] = [softmax.weights[label][row] for row in rows]
             self._squares[rows, column] = [optimizer.g2[row] for row in rows]
+
+    def hasten(self) -> None:
+        """Take large steps again: AdaGrad has slowed down on all that it has often seen."""
+        self._squares *= _SQUARES_AFTER_DRIFT
 
     def adaptation(self) -> Adaptation:
         return Adaptation(self._weights.copy())

@@ -1,7 +1,5 @@
 """Chooses posts by their words, hashtags and language, and keeps their edits and deletions."""
 
-import re
-import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
@@ -11,15 +9,13 @@ from stimmung.models.text.cleaning import is_blank
 from stimmung.schemas.decoding import Example
 from stimmung.schemas.messages import Deletion, Post, ids_with_same_text
 from stimmung.streams.feeds.base import AuthorGone
-from stimmung.streams.learner.ledger import COPIES, GOLD, POSTS
+from stimmung.streams.keywords import any_of, folded
+from stimmung.streams.learner.records import COPIES, GOLD, POSTS
 from stimmung.streams.recent import Recent
 from stimmung.streams.stages import declared_language
 from stimmung.streams.stores.sqlite import SqliteStore
 
 T = TypeVar("T", bound=Post | Deletion | Example)
-
-# Bluesky shows links without their scheme.
-_LINK = re.compile(r"\b(?:https?://|www\.)\S+|(?<![\w.-])[\w-]+(?:\.[\w-]+)*\.[a-z]{2,}/\S*")
 
 
 @dataclass(frozen=True)
@@ -41,7 +37,7 @@ class Filter:
         self.left_out = 0
         self._wanted, self._models, self._store = wanted, models, store
         phrases = [*wanted.keywords, *(f"#{tag}" for tag in wanted.hashtags)]
-        self._pattern = re.compile("|".join(map(_pattern, phrases))) if phrases else None
+        self._pattern = any_of(phrases) if phrases else None
         self._passed = Recent()
         # A deletion can arrive before its post.
         self._deleted = Recent()
@@ -66,7 +62,7 @@ class Filter:
 
     def _chosen(self, posts: Iterable[Post]) -> list[Post]:
         pattern, languages = self._pattern, self._wanted.languages
-        posts = [one for one in posts if not pattern or pattern.search(_folded(one.text))]
+        posts = [one for one in posts if not pattern or pattern.search(folded(one.text))]
         if not languages:
             return posts
         if untagged := [post for post in posts if not post.lang and not is_blank(post.text)]:
@@ -92,20 +88,3 @@ class Filter:
         if self._store:
             ids.update(*(self._store.keys_from(one, author.id_prefix) for one in (POSTS, GOLD)))
         return sorted(ids)
-
-
-def _folded(text: str) -> str:
-    return unicodedata.normalize("NFC", _LINK.sub(" ", text.casefold()).replace("’", "'"))
-
-
-def _pattern(phrase: str) -> str:
-    r"""Whole words, with any space between them. An emoji needs no space around it.
-
-    >>> _pattern("Deutsche  Bahn"), _pattern("🚆")
-    ('(?<!\\w)deutsche\\s+bahn(?!\\w)', '🚆')
-    """
-    words = phrase.casefold().replace("’", "'").replace("\ufe0f", "")
-    words = unicodedata.normalize("NFC", words).strip()
-    before = r"(?<!\w)" if re.match(r"[\w#@]", words) else ""
-    after = r"(?!\w)" if re.match(r"\w", words[-1:]) else ""
-    return before + r"\s+".join(map(re.escape, words.split())) + after

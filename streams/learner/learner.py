@@ -4,17 +4,25 @@ import logging
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
-from operator import attrgetter
 from typing import NamedTuple
 
+import msgspec
 from msgspec.structs import replace
 
 from stimmung.models.folders import Models
-from stimmung.models.online.challenger import Challenger
 from stimmung.schemas.errors import excerpt
 from stimmung.schemas.messages import Feedback
-from stimmung.streams.learner.ledger import GOLD, Event, Fate, Gold, Golds, Ledger, changes_key
-from stimmung.streams.learner.quality import DEFAULT_WINDOW, Window
+from stimmung.streams.history import chronicle
+from stimmung.streams.history.watches import MAX_WATCHES, Watch, read_watches, save_watches
+from stimmung.streams.learner import orders
+from stimmung.streams.learner.coach import Coach
+from stimmung.streams.learner.course import read_course
+from stimmung.streams.learner.ledger import Changes, Event, Fate, Ledger
+from stimmung.streams.learner.orders import ANSWERS, ORDERS, Order, RefusedError
+from stimmung.streams.learner.quality import DEFAULT_WINDOW, Window, read_quality
+from stimmung.streams.learner.recall import recall
+from stimmung.streams.learner.records import changes_key
+from stimmung.streams.learner.tally import add_to_tally, read_tally
 from stimmung.streams.stores.base import (
     STATE,
     Store,
@@ -22,11 +30,11 @@ from stimmung.streams.stores.base import (
     Transaction,
     read_value,
 )
-from stimmung.streams.versions import STATE_FORMAT, check_format, publish
+from stimmung.streams.versions import STATE_FORMAT, UnknownVersionError, check_format
 
 log = logging.getLogger(__name__)
 
-_LESSONS_AT_ONCE = 1_000
+_PATIENCE_SECONDS = 120
 
 
 class Bookmark(NamedTuple):
@@ -64,12 +72,15 @@ class Learner:
         with self._store.transaction() as transaction:
             if offsets:
                 _advance(transaction, offsets)
-            window = Window(transaction, self._window_size)
-            ledger = Ledger(transaction, self._models, window)
+            window = Window(transaction, self._models, self._window_size)
+            ledger = Ledger(transaction, self._models, window, now.timestamp())
             ledger.record(messages)
             window.save()
-            for lang, lessons in ledger.lessons.items():
-                self._teach(transaction, lang, lessons)
+            add_to_tally(transaction, ledger.new_posts)
+            chronicle.add(transaction, ledger.new_posts, now)
+            for lang, changes in ledger.changes.items():
+                if lang in self._models:
+                    self._coach(transaction, lang, changes).save()
             transaction.put(STATE, "format", STATE_FORMAT)
         if ledger.reused_id and not self._has_warned:
             self._has_warned = True
@@ -82,42 +93,80 @@ class Learner:
 
     def catch_up(self) -> None:
         """Teach the kept gold labels to a base model that has not seen them all."""
+        if (quality := read_quality(self._store)) and quality.corrections is None:
+            # In format 1, corrections counted as samples and the frozen model was not scored.
+            with self._store.transaction() as transaction:
+                window = Window(transaction, self._models, self._window_size)
+                window.is_changed = True
+                window.save()
         for lang in self._models.languages:
             changes = read_value(self._store, changes_key(lang), int)
-            if changes and changes != read_value(self._store, self._keys(lang)[1], int):
+            if (
+                changes
+                and changes != read_course(Transaction(self._store), self._models[lang]).seen
+            ):
                 with self._store.transaction() as transaction:
-                    self._teach(transaction, lang, [])
+                    self._coach(transaction, lang, Changes()).save()
+
+    def submit(self, order: Order, seconds: float = _PATIENCE_SECONDS) -> None:
+        """From any process: have the order carried out, by the active learner or else by this."""
+        orders.submit(order, self._store, self.obey, seconds)
+
+    def obey(self) -> None:
+        """Carry out the orders that wait, each once."""
+        for key in sorted(key for key, _ in self._store.read_all(ORDERS)):
+            try:
+                self._answer(key, None)
+            except (RefusedError, UnknownVersionError, msgspec.DecodeError) as refusal:
+                self._answer(key, str(refusal))
 
     def offsets(self) -> dict[str, Bookmark]:
         return read_value(self._store, "offsets", dict[str, Bookmark]) or {}
 
-    def _teach(self, transaction: Transaction, lang: str, lessons: list[Gold]) -> None:
-        base = self._models[lang]
-        snapshot_key, seen_key = self._keys(lang)
-        changes = transaction.get(STATE, changes_key(lang), int)
-        seen = transaction.get(STATE, seen_key, int) or 0
-        snapshot = transaction.get_bytes(STATE, snapshot_key)
-        if snapshot and seen + len(lessons) == changes:
-            challenger = Challenger.from_bytes(snapshot)
-        else:
-            # Gradient steps cannot be undone, so a label is taken back by learning all the others.
-            challenger = Challenger()
-            kept = (gold for golds in transaction.values(GOLD, Golds) for gold in golds.values())
-            lessons = sorted((gold for gold in kept if gold.lang == lang), key=attrgetter("number"))
+    def _answer(self, key: str, refusal: str | None) -> None:
+        with self._store.transaction() as transaction:
+            if order := transaction.get_bytes(ORDERS, key):
+                if refusal is None:
+                    self._carry_out(transaction, msgspec.json.decode(order, type=Order))
+                transaction.delete(ORDERS, key)
+                transaction.put(ANSWERS, key, refusal or "")
 
-        examples = [(gold.text, gold.label) for gold in lessons if gold.text and gold.label]
-        for start in range(0, len(examples), _LESSONS_AT_ONCE):
-            texts, labels = zip(*examples[start : start + _LESSONS_AT_ONCE], strict=True)
-            challenger.learn(base.predict(base.language.analyze(texts)), labels)
-            self.lessons_taught += len(labels)
-        transaction.put_bytes(STATE, snapshot_key, challenger.to_bytes())
-        transaction.put(STATE, seen_key, changes)
-        publish(transaction, base, challenger.adaptation(), datetime.now(UTC))
+    def _carry_out(self, transaction: Transaction, order: Order) -> None:
+        if isinstance(order, orders.SetWatch):
+            return self._set_watch(transaction, order.watch)
+        if isinstance(order, orders.RemoveWatch):
+            others = [one for one in read_watches(transaction) if one.name != order.name]
+            return save_watches(transaction, others)
+        if order.lang not in self._models or self._models[order.lang].name != order.base:
+            raise RefusedError(f"the learner does not run {order.base}; give both the same --model")
+        coach = self._coach(transaction, order.lang, Changes())
+        match order:
+            case orders.Pin():
+                coach.pin(order.version)
+            case orders.Restore():
+                coach.restore(order.version)
+            case orders.Promote():
+                coach.promote(trust_labels=order.trust_labels)
+        return coach.save()
 
-    def _keys(self, lang: str) -> tuple[str, str]:
-        """Of a challenger's snapshot, and of the number of gold changes that it has seen."""
-        snapshot = f"challenger:{lang}:{self._models[lang].name}"
-        return snapshot, f"{snapshot}:seen"
+    def _set_watch(self, transaction: Transaction, watch: Watch) -> None:
+        watches = {one.name: one for one in read_watches(transaction)}
+        if (former := watches.get(watch.name)) and former.keywords == watch.keywords:
+            return
+        if not former and len(watches) >= MAX_WATCHES:
+            raise RefusedError(f"there are {MAX_WATCHES} watches already; remove one first")
+        total = sum(sum(counts.values()) for counts in read_tally(self._store).values())
+        chronicle.count_back(transaction, watch, (post for _, post in recall(self._store)), total)
+        save_watches(transaction, list((watches | {watch.name: watch}).values()))
+
+    def _coach(self, transaction: Transaction, lang: str, changes: Changes) -> Coach:
+        transaction.put(STATE, "format", STATE_FORMAT)
+        coach = Coach(transaction, self._models[lang], self._count_lessons)
+        coach.follow(changes)
+        return coach
+
+    def _count_lessons(self, count: int) -> None:
+        self.lessons_taught += count
 
 
 def _advance(transaction: Transaction, offsets: Offsets) -> None:

@@ -2,37 +2,42 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from datetime import datetime
+from dataclasses import dataclass, field
 from enum import StrEnum
-from hashlib import blake2b
 from itertools import chain
-from typing import Final
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from stimmung.models.folders import Models
 from stimmung.models.text.cleaning import is_blank
+from stimmung.schemas.links import link_to
 from stimmung.schemas.messages import (
     Deletion,
     Feedback,
-    Label,
     LabelledPost,
     ModelVersion,
-    Origin,
     ids_with_same_text,
 )
+from stimmung.streams.history.counts import post_time
+from stimmung.streams.learner.lessons import Labelled
 from stimmung.streams.learner.quality import Verdict, Window
-from stimmung.streams.learner.tally import add_to_tally
-from stimmung.streams.stores.base import STATE, Table, Transaction
-from stimmung.streams.versions import next_version
+from stimmung.streams.learner.records import (
+    COMPANIONS,
+    COPIES,
+    GOLD,
+    POSTS,
+    WAITING,
+    Gold,
+    Golds,
+    Remembered,
+    changes_key,
+    golds_of,
+    latest_key,
+    text_digest,
+)
+from stimmung.streams.stores.base import STATE, Transaction
+from stimmung.streams.versions import Catalogue
 
-_WEEK = 7 * 24 * 3600
-POSTS: Final = Table("posts", 500_000, _WEEK)
-WAITING: Final = Table("waiting", 100_000, _WEEK)
-GOLD: Final = Table("gold", 100_000)
-# By an id, the posts that hold its text under other ids.
-COPIES: Final = Table("copies", 500_000)
 _TEXTS_PER_ID = 50
 _COPIES_PER_ID = 10_000
 
@@ -49,51 +54,35 @@ class Fate(StrEnum):
     UNUSABLE = "without a usable post (deleted, empty or in another language)"
 
 
-class Remembered(Struct, omit_defaults=True):
-    """A post and the first label that it was served with; without a text, its tombstone."""
+@dataclass
+class Changes:
+    """To one language's gold labels."""
 
-    text: str | None = None
-    revision: int = 0
-    lang: str | None = None
-    label: Label | None = None
-    model: ModelVersion | None = None
+    given: list[Labelled] = field(default_factory=list)
+    replaced: list[Gold] = field(default_factory=list)
+    taken_back: list[Gold] = field(default_factory=list)
 
-
-class Gold(Struct, omit_defaults=True):
-    """The latest word on a post's label. One that was taken back keeps only its time."""
-
-    at: datetime
-    label: Label | None = None
-    origin: Origin = "sample"
-    text: str | None = None
-    lang: str = ""
-    # Its place among its language's changes, which is the order of learning.
-    number: int = 0
-    learned_in: ModelVersion | None = None
-    # The label that it was scored against, which outlasts the memory of the post.
-    served: Label | None = None
-
-
-# An id's labels by the digest of their text, newest last: posts are edited, and files reuse ids.
-Golds = dict[str, Gold]
-
-
-def changes_key(lang: str) -> str:
-    """Counts the changes to a language's gold labels, so a challenger can tell if it is behind."""
-    return f"gold-changes:{lang}"
+    @property
+    def count(self) -> int:
+        return len(self.given) + len(self.replaced) + len(self.taken_back)
 
 
 class Ledger:
-    """One transaction's bookkeeping. It ends with the `lessons` to learn, by language."""
+    """One transaction's bookkeeping. It ends with `changes` by language, and `new_posts`."""
 
-    def __init__(self, transaction: Transaction, models: Models, window: Window) -> None:
-        self.lessons: dict[str, list[Gold]] = defaultdict(list)
+    def __init__(
+        self, transaction: Transaction, models: Models, window: Window, now: float
+    ) -> None:
+        self.changes: dict[str, Changes] = defaultdict(Changes)
+        self.new_posts: list[LabelledPost] = []
         self.fates: Counter[Fate] = Counter()
         self.reused_id: str | None = None
         self._transaction = transaction
         self._models = models
         self._window = window
-        self._new_posts: list[LabelledPost] = []
+        self._now = now
+        self._latest: dict[str, str] = {}
+        self._next_versions: dict[str, ModelVersion] = {}
 
     def record(self, messages: Sequence[Event]) -> None:
         """In the order in which they happened. Every piece of feedback must have its `at`."""
@@ -111,14 +100,17 @@ class Ledger:
                     self._forget(post_id)
             else:
                 self.fates[self._accept(message)] += 1
-        add_to_tally(self._transaction, self._new_posts)
+        for lang, post_id in self._latest.items():
+            self._transaction.put(STATE, latest_key(lang), post_id)
 
     def _copies(self, post_id: str) -> list[str]:
         return self._transaction.get(COPIES, post_id, list[str]) or []
 
     def _forget(self, post_id: str) -> None:
-        self._transaction.put(POSTS, post_id, Remembered())
+        known = self._transaction.get(POSTS, post_id, Remembered)
+        self._transaction.put(POSTS, post_id, Remembered(follows=known.follows if known else None))
         self._transaction.delete(WAITING, post_id)
+        self._transaction.delete(COMPANIONS, post_id)
         if golds := self._golds(post_id):
             purged = {digest: replace(gold, text=None) for digest, gold in golds.items()}
             self._transaction.put(GOLD, post_id, purged)
@@ -128,11 +120,21 @@ class Ledger:
         if known and (known.text in (None, post.text) or post.revision < known.revision):
             return
         if known is None:
-            self._new_posts.append(post)
+            self.new_posts.append(post)
         elif post.revision == known.revision:
             self.reused_id = post.id
-        remembered = Remembered(post.text, post.revision, post.lang, post.label, post.model)
-        if (golds := self._golds(post.id)) and (gold := golds.get(_digest(post.text))):
+        remembered = Remembered(
+            post.text,
+            post.revision,
+            post.lang,
+            post.label,
+            post.model,
+            time=known.time if known else post_time(post, self._now),
+            follows=known.follows if known else self._follow(post),
+            link=link_to(post),
+            same_as=ids_with_same_text(post),
+        )
+        if (golds := self._golds(post.id)) and (gold := golds.get(text_digest(post.text))):
             if gold.served or _was_taught(post.model, gold):
                 remembered.label = gold.served
             elif post.label and gold.label:
@@ -140,10 +142,18 @@ class Ledger:
                 self._transaction.put(GOLD, post.id, golds)
                 self._score(post.id, gold)
         self._transaction.put(POSTS, post.id, remembered)
-        for other in ids_with_same_text(post):
+        for other in remembered.same_as:
             self._transaction.put(COPIES, other, [*self._copies(other), post.id][-_COPIES_PER_ID:])
         if early := self._transaction.get(WAITING, post.id, Feedback):
             self._accept(early)
+
+    def _follow(self, post: LabelledPost) -> str | None:
+        """Makes it its language's latest post, and returns the one that was."""
+        if not (post.label and (lang := post.lang)):
+            return None
+        former = self._latest.get(lang) or self._transaction.get(STATE, latest_key(lang), str)
+        self._latest[lang] = post.id
+        return former
 
     def _accept(self, feedback: Feedback) -> Fate:
         assert feedback.at is not None
@@ -155,7 +165,7 @@ class Ledger:
         if early:
             self._transaction.delete(WAITING, feedback.id)
         if feedback.label is None:
-            digest = _digest(feedback.text) or next(reversed(golds), "")
+            digest = text_digest(feedback.text) or next(reversed(golds), "")
             had_label = digest in golds and golds[digest].label
             self._replace(feedback.id, digest, Gold(feedback.at))
             return Fate.TAKEN_BACK if early or had_label else Fate.KNOWN
@@ -169,50 +179,52 @@ class Ledger:
         lang = lang or self._models.detector.detect([text])[0]
         if is_blank(text) or lang not in self._models:
             return Fate.UNUSABLE
-        former = golds.get(digest := _digest(text))
+        former = golds.get(digest := text_digest(text))
         if former and (former.label, former.lang) == (feedback.label, lang):
             former.at = feedback.at
             self._transaction.put(GOLD, feedback.id, golds)
             return Fate.KNOWN
 
-        version = former and former.learned_in
-        version = version or next_version(self._transaction, self._models[lang])
+        version = (former and former.learned_in) or self._next_version(lang)
         gold = Gold(feedback.at, feedback.label, feedback.origin, text, lang, learned_in=version)
-        is_remembered = post and _digest(post.text) == digest
+        is_remembered = post and text_digest(post.text) == digest
         gold.served = post.label if post and is_remembered else former.served if former else None
         self._replace(feedback.id, digest, gold)
         self._score(feedback.id, gold)
         return Fate.LEARNED
 
     def _golds(self, post_id: str) -> Golds:
-        return self._transaction.get(GOLD, post_id, Golds) or {}
+        return golds_of(self._transaction, post_id)
+
+    def _next_version(self, lang: str) -> ModelVersion:
+        if lang not in self._next_versions:
+            base = self._models[lang]
+            newest = Catalogue(self._transaction, base).newest
+            self._next_versions[lang] = ModelVersion(base.name, newest + 1)
+        return self._next_versions[lang]
 
     def _replace(self, post_id: str, digest: str, gold: Gold) -> None:
         golds = self._golds(post_id)
         if (former := golds.pop(digest, None)) and former.label:
-            # A change with no lesson leaves the challenger behind, so it relearns without `former`.
             self._count_change(former.lang)
-            self._window.remove(_window_key(post_id, digest))
+            changes = self.changes[former.lang]
+            (changes.replaced if gold.label else changes.taken_back).append(former)
+            self._window.remove(post_id, digest)
         if gold.label:
             gold.number = self._count_change(gold.lang)
-            self.lessons[gold.lang].append(gold)
+            self.changes[gold.lang].given.append(Labelled(post_id, gold))
         kept = [*golds.items(), (digest, gold)][-_TEXTS_PER_ID:]
         self._transaction.put(GOLD, post_id, dict(kept))
 
     def _count_change(self, lang: str) -> int:
         count = (self._transaction.get(STATE, changes_key(lang), int) or 0) + 1
         self._transaction.put(STATE, changes_key(lang), count)
-        self.lessons.setdefault(lang, [])
         return count
 
     def _score(self, post_id: str, gold: Gold) -> None:
         if gold.served and gold.label:
             verdict = Verdict(gold.lang, gold.label, gold.served, gold.origin)
-            self._window.put(_window_key(post_id, _digest(gold.text)), verdict)
-
-
-def _window_key(post_id: str, digest: str) -> str:
-    return f"{post_id}:{digest}"
+            self._window.put(post_id, text_digest(gold.text), verdict)
 
 
 def _is_outdated(feedback: Feedback, golds: Golds) -> bool:
@@ -221,7 +233,7 @@ def _is_outdated(feedback: Feedback, golds: Golds) -> bool:
     return any(
         feedback.at < gold.at or (feedback.at, feedback.label) == (gold.at, gold.label)
         for digest, gold in golds.items()
-        if not feedback.text or digest in ("", _digest(feedback.text))
+        if not feedback.text or digest in ("", text_digest(feedback.text))
     )
 
 
@@ -237,11 +249,10 @@ def _text_and_language(
 ) -> tuple[str | None, str | None]:
     """Feedback that brings another text than the remembered one is about another post."""
     for known in candidates:
-        if known and known.text is not None and _digest(feedback.text) in ("", _digest(known.text)):
+        if (
+            known
+            and known.text is not None
+            and text_digest(feedback.text) in ("", text_digest(known.text))
+        ):
             return known.text, feedback.lang or known.lang
     return feedback.text or None, feedback.lang
-
-
-def _digest(text: str | None) -> str:
-    """Blind to white space, which spreadsheets change; empty for no text."""
-    return blake2b("".join(text.split()).encode(), digest_size=8).hexdigest() if text else ""

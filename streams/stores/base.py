@@ -11,6 +11,8 @@ from stimmung.schemas.errors import StimmungError
 
 T = TypeVar("T")
 
+_KEYS_AT_ONCE = 1_000
+
 
 class StoreUnavailableError(StimmungError):
     """The store cannot be read or written now. Nothing of the transaction was saved."""
@@ -36,6 +38,20 @@ class Store(Protocol):
     def read_all(self, table: Table) -> Iterator[tuple[str, bytes]]:
         """In no particular order. Not for `STATE`."""
 
+    def newest(self, table: Table, count: int) -> Iterator[tuple[str, bytes]]:
+        """Those written last, newest first. Not for `STATE`."""
+
+    def put(self, table: Table, key: str, value: bytes | None) -> None:
+        """One entry, from a process that is not the learner. Not for `STATE`."""
+
+    def claim(self, name: str, seconds: int) -> bool:
+        """True for one caller only, until the time has passed."""
+
+    def take_lease(self) -> bool:
+        """Whether this process may make transactions now."""
+
+    def give_up_lease(self) -> None: ...
+
     def transaction(self) -> AbstractContextManager["Transaction"]:
         """Nobody else writes until the block ends. Its changes are saved unless it raises."""
 
@@ -43,7 +59,7 @@ class Store(Protocol):
 
 
 class Transaction:
-    """Collects changes, and reads the store as if they had been made."""
+    """Collects changes, and reads the store as if they had been made. Anyone may read with one."""
 
     def __init__(self, store: Store) -> None:
         self.changes: Changes = defaultdict(dict)
@@ -72,9 +88,11 @@ class Transaction:
     def delete(self, table: Table, key: str) -> None:
         self.put_bytes(table, key, None)
 
-    def values(self, table: Table, kind: type[T]) -> list[T]:
+    def items(self, table: Table, kind: type[T]) -> Iterator[tuple[str, T]]:
         entries = dict(self._store.read_all(table)) | self.changes.get(table, {})
-        return [value for raw in entries.values() if (value := decode(raw, kind)) is not None]
+        for key, raw in entries.items():
+            if (value := decode(raw, kind)) is not None:
+                yield key, value
 
 
 def decode(raw: bytes | None, kind: type[T]) -> T | None:
@@ -86,3 +104,11 @@ def decode(raw: bytes | None, kind: type[T]) -> T | None:
 
 def read_value(store: Store, key: str, kind: type[T]) -> T | None:
     return decode(store.read(STATE, [key])[0], kind)
+
+
+def read_in_turns(store: Store, table: Table, keys: Sequence[str]) -> Iterator[tuple[str, bytes]]:
+    """For more entries than should be in memory at once. Those that are gone are left out."""
+    for start in range(0, len(keys), _KEYS_AT_ONCE):
+        some = keys[start : start + _KEYS_AT_ONCE]
+        values = store.read(table, some)
+        yield from ((key, value) for key, value in zip(some, values, strict=True) if value)

@@ -1,4 +1,4 @@
-"""The cluster's store. Anyone may read it; only the holder of the lease can write."""
+"""The cluster's store. Anyone may read it; only the holder of the lease can transact."""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -12,7 +12,13 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from stimmung.schemas.errors import StimmungError
-from stimmung.streams.stores.base import STATE, StoreUnavailableError, Table, Transaction
+from stimmung.streams.stores.base import (
+    STATE,
+    StoreUnavailableError,
+    Table,
+    Transaction,
+    read_in_turns,
+)
 
 LEASE_SECONDS = 10
 _CONNECT_SECONDS = 3
@@ -79,6 +85,20 @@ class RedisStore:
         with self._translated():
             for key, value in self._redis.hscan_iter(self._key(table.name), count=1000):
                 yield key.decode(), value
+
+    def newest(self, table: Table, count: int) -> Iterator[tuple[str, bytes]]:
+        with self._translated():
+            keys = self._redis.zrevrange(self._key(f"{table.name}:ages"), 0, count - 1)
+        return read_in_turns(self, table, [key.decode() for key in keys])
+
+    def put(self, table: Table, key: str, value: bytes | None) -> None:
+        with self._translated(), self._redis.pipeline() as commands:
+            self._write_table(commands, table, {key: value})
+            commands.execute()
+
+    def claim(self, name: str, seconds: int) -> bool:
+        with self._translated():
+            return bool(self._redis.set(self._key(f"claim:{name}"), 1, nx=True, ex=seconds))
 
     @contextmanager
     def transaction(self) -> Iterator[Transaction]:

@@ -10,13 +10,14 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from stimmung.streams.stores.base import StoreUnavailableError, Table, Transaction
+from stimmung.streams.stores.base import StoreUnavailableError, Table, Transaction, read_in_turns
 
 log = logging.getLogger(__name__)
 
 FILE = "state.sqlite"
 _WAIT_SECONDS = 60
 _KEYS_PER_QUERY = 500
+_CLAIMS = Table("claims", 1_000)
 _SCHEMA = """
     PRAGMA secure_delete = ON;
     CREATE TABLE IF NOT EXISTS entries (
@@ -55,6 +56,27 @@ class SqliteStore:
 
     def read_all(self, table: Table) -> Iterator[tuple[str, bytes]]:
         return iter(self._rows("SELECT key, value FROM entries WHERE shelf = ?", table.name))
+
+    def newest(self, table: Table, count: int) -> Iterator[tuple[str, bytes]]:
+        query = "SELECT key FROM entries WHERE shelf = ? ORDER BY written DESC, rowid DESC LIMIT ?"
+        return read_in_turns(self, table, [key for (key,) in self._rows(query, table.name, count)])
+
+    def put(self, table: Table, key: str, value: bytes | None) -> None:
+        with self.transaction() as transaction:
+            transaction.put_bytes(table, key, value)
+
+    def claim(self, name: str, seconds: int) -> bool:
+        with self.transaction() as transaction:
+            if is_free := (transaction.get(_CLAIMS, name, float) or 0) <= self._clock():
+                transaction.put(_CLAIMS, name, self._clock() + seconds)
+        return is_free
+
+    def take_lease(self) -> bool:
+        """There is none: SQLite lets processes take turns."""
+        return True
+
+    def give_up_lease(self) -> None:
+        pass
 
     def keys_from(self, table: Table, prefix: str) -> list[str]:
         """Those that start with it."""
@@ -126,7 +148,7 @@ class SqliteStore:
             return self._sizes[table]
         return int(self._rows("SELECT count(*) FROM entries WHERE shelf = ?", table.name)[0][0])
 
-    def _rows(self, query: str, *parameters: str) -> list[Any]:
+    def _rows(self, query: str, *parameters: str | int) -> list[Any]:
         with self._guarded():
             return self._database.execute(query, parameters).fetchall()
 

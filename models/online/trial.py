@@ -1,0 +1,116 @@
+"""Compares the challenger with the base and the served model, on labels that none had learned."""
+
+from collections.abc import Callable, Sequence
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from stimmung.schemas.messages import LABELS, Label
+
+_RESAMPLES = 1_000
+_FEWEST_POSTS = 100
+_CLEARLY = 0.975
+# Versions differ far less from each other than from the base. To wait for proof serves stale ones.
+_LIKELY = 0.7
+
+
+class Bout(Struct, array_like=True, gc=False):
+    """One post, and each model's label. `served` is None once another version is served.
+
+    It is no `sample` if it was picked as a mistake, or as a mistake's companion.
+    """
+
+    gold: Label
+    challenger: Label
+    base: Label
+    served: Label | None
+    sample: bool
+
+
+class Lead(NamedTuple):
+    """The challenger's gains on a rival, and the share of resamples where their sum is positive."""
+
+    posts: int = 0
+    macro_f1: float = 0.0
+    micro_f1: float = 0.0
+    confidence: float = 0.0
+
+    def holds(self, confidence: float) -> bool:
+        return self.posts >= _FEWEST_POSTS and self.confidence >= confidence
+
+    def __str__(self) -> str:
+        gains = f"macro-F1 {self.macro_f1:+.3f}, micro-F1 {self.micro_f1:+.3f}"
+        return f"{gains} on {self.posts:,} unseen posts"
+
+
+class Standing(NamedTuple):
+    """The last two are on the posts since the served version."""
+
+    over_base: Lead
+    lately_over_base: Lead
+    over_served: Lead
+
+    @property
+    def beats_base(self) -> bool:
+        """One figure must not be bought with the other, as by calling everything neutral."""
+        lead = self.over_base
+        return lead.holds(_CLEARLY) and min(lead.macro_f1, lead.micro_f1) >= 0
+
+    @property
+    def wins(self) -> bool:
+        """Old merit alone would let a burst from another feed undo what was learned for this."""
+        return self.beats_base and all(lead.holds(_LIKELY) for lead in self[1:])
+
+    def __str__(self) -> str:
+        if not self.beats_base:
+            return f"not clearly better than the base model ({self.over_base})"
+        clear = f"clearly better than the base model ({self.over_base})"
+        if self.over_served == self.over_base:
+            return clear
+        if self.over_served.holds(_LIKELY) and not self.wins:
+            return f"not ahead of the base model on the latest labels ({self.lately_over_base})"
+        ahead = "and ahead" if self.wins else "but not yet ahead"
+        return f"{clear}, {ahead} of the served version ({self.over_served})"
+
+
+def standing(bouts: Sequence[Bout]) -> Standing:
+    """By the samples alone where they decide, since the other posts only imitate a feed.
+
+    >>> won = Bout("positive", "positive", "neutral", "neutral", sample=True)
+    >>> drawn = Bout("neutral", "neutral", "neutral", "neutral", sample=True)
+    >>> standing([won] * 9 + [drawn] * 100).wins, standing([won] + [drawn] * 100).wins
+    (True, False)
+    """
+    samples = _standing([bout for bout in bouts if bout.sample])
+    is_lost = any(lead.holds(0) and not lead.holds(0.5) for lead in samples)
+    return samples if samples.wins or is_lost else _standing(bouts)
+
+
+def _standing(bouts: Sequence[Bout]) -> Standing:
+    base, late = attrgetter("base"), [bout for bout in bouts if bout.served]
+    return Standing(_lead(bouts, base), _lead(late, base), _lead(late, attrgetter("served")))
+
+
+def _lead(bouts: Sequence[Bout], rival: Callable[[Bout], Label]) -> Lead:
+    """A paired bootstrap, drawn from the 27 kinds of outcome."""
+    if not (posts := len(bouts)):
+        return Lead()
+    counts = np.zeros((3, 3, 3))
+    for bout in bouts:
+        counts[tuple(map(LABELS.index, (bout.gold, rival(bout), bout.challenger)))] += 1
+    draws = np.random.default_rng(0).multinomial(posts, counts.ravel() / posts, _RESAMPLES)
+    tables = np.concatenate([[counts], draws.reshape(-1, 3, 3, 3)])
+    gains = _f1(tables.sum(axis=2)) - _f1(tables.sum(axis=3))
+    confidence = float((gains[1:].sum(axis=1) > 0).mean())
+    return Lead(posts, float(gains[0, 0]), float(gains[0, 1]), confidence)
+
+
+def _f1(confusions: NDArray[Any]) -> NDArray[Any]:
+    """A row of macro- and micro-F1 for each confusion matrix."""
+    right = confusions.diagonal(axis1=1, axis2=2)
+    by_label = 2 * right / np.maximum(1, confusions.sum(axis=1) + confusions.sum(axis=2))
+    accuracy = right.sum(axis=1) / confusions.sum(axis=(1, 2))
+    return np.column_stack([by_label[:, [0, 2]].mean(axis=1), accuracy])

@@ -1,0 +1,101 @@
+"""Raises an alert when a watch's negative share or volume jumps."""
+
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from typing import Final, Literal
+
+from msgspec import Struct
+
+from stimmung.streams.history.counts import HOUR, MINUTE, Bucket, counts_of, read_buckets
+from stimmung.streams.history.jumps import Jump, share_jump, volume_jump
+from stimmung.streams.history.watches import EVERYTHING, Watch
+from stimmung.streams.stores.base import STATE, Store, Table, Transaction, decode
+
+ALERTS: Final = Table("alerts", 1_000)
+
+Kind = Literal["negative_share", "volume"]
+
+_WINDOW = 5
+# The usual level is that of the last 60 minutes in which the feed had posts, within four hours.
+_USUAL_MINUTES = 60
+_LEAST_USUAL_MINUTES = 5
+_LOOK_BACK = 4 * HOUR
+_CALM_SECONDS = 30 * MINUTE
+
+
+class Alert(Struct):
+    """`time` is the post time of the minute that raised it. `watch` is null for all posts.
+
+    `usual` and `now` are shares from 0 to 1, or posts a minute.
+    """
+
+    id: str
+    kind: Kind
+    watch: str | None
+    time: datetime
+    raised_at: datetime
+    usual: float
+    now: float
+    posts: int
+    message: str
+
+
+def read_alerts(store: Store, count: int) -> list[Alert]:
+    """The latest, newest first."""
+    found = [alert for _, raw in store.newest(ALERTS, count) if (alert := decode(raw, Alert))]
+    return sorted(found, key=lambda alert: (alert.raised_at, alert.time), reverse=True)
+
+
+def raise_alerts(
+    transaction: Transaction, watches: Sequence[Watch], minutes: Sequence[int], now: datetime
+) -> None:
+    """Looks at the five minutes that end with each of `minutes`. A lasting jump alerts once."""
+    spans = {end: range(end, end - _LOOK_BACK, -MINUTE) for end in sorted(minutes)}
+    starts = list(set[int]().union(*spans.values()))
+    buckets = dict(zip(starts, read_buckets(transaction, MINUTE, starts), strict=True))
+    for end, span in spans.items():
+        window = [buckets[start] for start in span[:_WINDOW]]
+        active = [start for start in span[_WINDOW:] if buckets[start]][:_USUAL_MINUTES]
+        for watch in None, *watches:
+            watch_id, since = (watch.id, watch.counted_from) if watch else (EVERYTHING, None)
+            usual = [buckets[start] for start in active if not (since and start <= since <= end)]
+            for kind, jump, posts in _jumps(watch_id, usual, window):
+                if _is_news(transaction, f"{watch_id}:{kind}", end):
+                    alert = _alert(f"{watch_id}:{kind}:{end}", watch, kind, jump, posts, end, now)
+                    transaction.put(ALERTS, alert.id, alert)
+
+
+def _jumps(
+    watch_id: str, usual: Sequence[Bucket], window: Sequence[Bucket]
+) -> Iterator[tuple[Kind, Jump, int]]:
+    if len(usual) < _LEAST_USUAL_MINUTES or not any(now := counts_of(window, watch_id)):
+        return
+    before = [bucket.get(watch_id) or [0] for bucket in usual]
+    if jump := share_jump(list(map(_negative_share, before)), _negative_share(now)):
+        yield "negative_share", jump, sum(now)
+    if jump := volume_jump(list(map(sum, before)), sum(now), _WINDOW):
+        yield "volume", jump, sum(now)
+
+
+def _negative_share(counts: Sequence[int]) -> tuple[int, int]:
+    return counts[0], sum(counts[:3])
+
+
+def _is_news(transaction: Transaction, subject: str, minute: int) -> bool:
+    latest = transaction.get(STATE, "jumps", dict[str, int]) or {}
+    near = {key: time for key, time in latest.items() if abs(minute - time) <= _CALM_SECONDS}
+    transaction.put(STATE, "jumps", near | {subject: max(minute, near.get(subject, minute))})
+    return subject not in near
+
+
+def _alert(
+    key: str, watch: Watch | None, kind: Kind, jump: Jump, posts: int, minute: int, now: datetime
+) -> Alert:
+    change = (
+        f"volume rose from {jump.usual:,.1f} to {jump.now:,.1f} posts a minute"
+        if kind == "volume"
+        else f"negative share rose from {jump.usual:.0%} to {jump.now:.0%}"
+    )
+    name = watch.name if watch else None
+    message = f"{name or 'All posts'}: {change} ({posts:,} posts in {_WINDOW} minutes)."
+    return Alert(key, kind, name, datetime.fromtimestamp(minute, UTC), now, *jump, posts, message)
