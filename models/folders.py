@@ -15,7 +15,8 @@ from stimmung.models.fast.model import FastModel
 from stimmung.models.text.detection import Detector
 from stimmung.schemas.errors import StimmungError, excerpt
 
-FORMAT: Final = 1
+# Format 2 adds what an exported version has learned. Other models are still written in format 1.
+FORMAT: Final = 2
 SHIPPED_LANGUAGES: Final = ("de", "en")
 _MANIFEST = "model.json"
 
@@ -85,7 +86,7 @@ def save(model: FastModel, folder: Path) -> None:
     # Written aside first, so that a full disk leaves the former model whole.
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
         model.save(Path(scratch))
-        manifest = Manifest(FORMAT, model.method, model.language.code)
+        manifest = Manifest(FORMAT if model.adaptations else 1, model.method, model.language.code)
         (Path(scratch) / _MANIFEST).write_bytes(msgspec.json.encode(manifest) + b"\n")
         for file in list(Path(scratch).iterdir()):
             shutil.move(file, folder / file.name)

@@ -1,4 +1,4 @@
-"""The Python API: the embedded pipeline behind two methods."""
+"""The Python API: the embedded pipeline behind a few methods."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -12,6 +12,7 @@ from stimmung.schemas.spellings import parse_label
 from stimmung.streams import embedded
 from stimmung.streams.batching import batches
 from stimmung.streams.learner import Fate, Quality
+from stimmung.streams.learner.orders import Promote
 from stimmung.streams.stores.sqlite import SqliteStore
 
 
@@ -32,7 +33,7 @@ class Analyzer:
         ]
 
     def learn(self, texts: Iterable[str], labels: Iterable[str], lang: str | None = None) -> int:
-        """Predict, score, then learn. Returns how many of the texts could be learned from."""
+        """Predict, score, then learn. Returns how many of the texts were usable."""
         posts = _posts(texts, lang)
         gold = [parse_label(label) for label in _many(labels, "labels")]
         if len(posts) != len(gold):
@@ -44,6 +45,15 @@ class Analyzer:
             feedback = [Feedback(id=post.id, label=label_of[post.id]) for post in batch]
             learned += self._pipeline.learn(feedback)[Fate.LEARNED]
         return learned
+
+    def promote(self, *, trust_labels: bool = False) -> None:
+        """Serve what was learned, without waiting for proof that it is better.
+
+        With `trust_labels`, that includes the labels that looked wrong.
+        """
+        for report in self._pipeline.reports():
+            if report.has_labels:
+                self._pipeline.learner.submit(Promote(report.lang, report.model, trust_labels))
 
     def quality(self) -> Quality | None:
         """Rolling F1 over the latest gold labels; None before the first."""

@@ -13,6 +13,7 @@ from stimmung.models.online.adaptation import Adaptation
 from stimmung.models.tokens import TokenBatch
 from stimmung.schemas.errors import StimmungError
 from stimmung.schemas.messages import ModelVersion
+from stimmung.streams.history.counts import note_model_change
 from stimmung.streams.stores.base import STATE, Store, Transaction, read_value
 
 STATE_FORMAT: Final = 2
@@ -138,8 +139,10 @@ class Catalogue:
 
     def pin(self, number: int | None) -> None:
         """Serve it until further notice. With None, serve the newest again."""
-        self.is_pinned = number is not None
+        former, self.is_pinned = self.served, number is not None
         self.served = self.newest if number is None else self.get(number).number
+        if self.served != former:
+            note_model_change(self._transaction, self._base.language.code, self.served)
         served = Served(self.served, datetime.now(UTC), self.is_pinned)
         self._transaction.put(STATE, served_key(self._base), served)
         self._transaction.put(STATE, self._key, self.versions[1:])

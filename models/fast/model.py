@@ -12,17 +12,19 @@ from stimmung.models.arrays import Floats, scaled, unpack
 from stimmung.models.evidence import Evidence
 from stimmung.models.fast import features
 from stimmung.models.hashing import word_hashes
+from stimmung.models.online.adaptation import Adaptation
 from stimmung.models.strings import StringTable
 from stimmung.models.text.language import Language
 from stimmung.models.tokens import TokenBatch
 from stimmung.schemas.messages import LABELS
 
 _FILE = "weights.npz"
+_LEARNED = "adaptations"
 
 
 @dataclass(eq=False)
 class FastModel:
-    """Each array has a column for each of `LABELS`."""
+    """Each array has a column for each of `LABELS`. An exported version has `adaptations` too."""
 
     method = "fast"
 
@@ -30,6 +32,7 @@ class FastModel:
     hashed: Floats
     hits: Floats
     bias: Floats
+    adaptations: tuple[Adaptation, ...] = ()
 
     def __post_init__(self) -> None:
         rows = (1 << features.BITS, features.HIT_COLUMNS, 1)
@@ -43,6 +46,8 @@ class FastModel:
         digest = blake2b(self.language.digest.encode(), digest_size=4)
         for array in self._weights().values():
             digest.update(array.tobytes())
+        for adaptation in self.adaptations:
+            digest.update(adaptation.weights.tobytes())
         return f"{self.method}-{self.language.code}-{digest.hexdigest()}"
 
     def predict(self, batch: TokenBatch) -> Evidence:
@@ -52,16 +57,24 @@ class FastModel:
         by_token += scaled(self.hashed.take(context.pair_buckets, axis=0), context.pair_scale)
         hits = context.hits
         np.add.at(by_token, hits.rows, scaled(self.hits[hits.buckets], hits.values))
-        return Evidence(batch, batch.totals(by_token) + self.bias, by_token)
+        evidence = Evidence(batch, batch.totals(by_token) + self.bias, by_token)
+        for adaptation in self.adaptations:
+            evidence = adaptation.apply(evidence)
+        return evidence
 
     def save(self, folder: Path) -> None:
         self.language.save(folder)
-        np.savez_compressed(folder / _FILE, allow_pickle=False, **self._weights())
+        learned = {_LEARNED: np.array([one.weights for one in self.adaptations])}
+        arrays = self._weights() | (learned if self.adaptations else {})
+        np.savez_compressed(folder / _FILE, allow_pickle=False, **arrays)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         arrays = unpack((folder / _FILE).read_bytes())
-        return cls(Language.load(folder), arrays["hashed"], arrays["hits"], arrays["bias"])
+        weights = arrays["hashed"], arrays["hits"], arrays["bias"]
+        return cls(
+            Language.load(folder), *weights, tuple(map(Adaptation, arrays.get(_LEARNED, ())))
+        )
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_table"}

@@ -60,7 +60,9 @@ class Adaptation:
     """`weights` has a row for each feature and a column for each of `LABELS`."""
 
     def __init__(self, weights: Floats) -> None:
-        self._weights = weights
+        if weights.shape != (FEATURES, len(LABELS)) or weights.dtype.kind != "f":
+            raise ValueError("the learned weights have the wrong shape")
+        self.weights = weights
         self._table = StringTable(lambda tokens: token_cells(tokens).times(weights, len(tokens)))
 
     @classmethod
@@ -71,16 +73,16 @@ class Adaptation:
         return cls(weights)
 
     def __reduce__(self) -> tuple[type[Self], tuple[Floats]]:
-        return type(self), (self._weights,)
+        return type(self), (self.weights,)
 
     def apply(self, base: Evidence) -> Evidence:
-        mixing = self._weights[BASE]
+        mixing = self.weights[BASE]
         learned = base.batch.look_up(self._table) * token_scale(base)[:, None]
-        logits = centred(base.logits) @ mixing + base.batch.totals(learned) + self._weights[BIAS]
+        logits = centred(base.logits) @ mixing + base.batch.totals(learned) + self.weights[BIAS]
         return Evidence(base.batch, logits, centred(base.by_token) @ mixing + learned)
 
     def to_bytes(self) -> bytes:
-        return sparse_snapshot(self._weights)
+        return sparse_snapshot(self.weights)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:

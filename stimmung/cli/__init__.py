@@ -12,9 +12,11 @@ import click
 
 from stimmung.cli.classify import classify
 from stimmung.cli.cluster import ingest, worker
+from stimmung.cli.dashboard import dashboard
 from stimmung.cli.dead_letters import dead_letters
 from stimmung.cli.feedback import feedback
 from stimmung.cli.live import demo, run
+from stimmung.cli.models import models
 from stimmung.cli.replay import replay
 from stimmung.cli.statuses import INTERRUPTED, READER_GONE, UNUSABLE
 from stimmung.cli.train import train
@@ -52,7 +54,19 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[classify, dead_letters, demo, feedback, ingest, replay, run, train, worker],
+    commands=[
+        classify,
+        dashboard,
+        dead_letters,
+        demo,
+        feedback,
+        ingest,
+        models,
+        replay,
+        run,
+        train,
+        worker,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 @click.version_option(package_name="stimmung")

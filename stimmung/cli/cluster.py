@@ -37,8 +37,8 @@ log = logging.getLogger(__name__)
 def ingest(source: Source, state: Path, cluster: Cluster | None) -> None:
     """Send posts to Kafka.
 
-    A SOURCE is a file, a folder, standard input (-), or a live feed: bluesky, mastodon or x. A
-    feed's cursor is kept in the state folder.
+    A SOURCE is a file, a folder, standard input (-), or a live feed: bluesky, mastodon, x, or the
+    sample feed demo. A feed's cursor is kept in the state folder.
     """
     from stimmung.models.folders import Models
 
@@ -97,8 +97,8 @@ def worker(
     cluster = required(cluster, redis=bool({"classifier", "learner"} & set(stages)))
 
     from stimmung.models.folders import Models
-    from stimmung.streams.cluster.tasks import run_until_signalled
     from stimmung.streams.cluster.worker import Worker
+    from stimmung.streams.tasks import run_until_signalled
 
     start_logging(log_format)
     address = (host, port) if port else None

@@ -2,21 +2,27 @@ from collections import Counter
 from pathlib import Path
 
 import click
-from click.core import ParameterSource
+from msgspec.structs import replace
 
 from stimmung.cli import options
 from stimmung.cli.cluster import send
 from stimmung.cli.intake import Intake, progress
-from stimmung.cli.servers import servers
+from stimmung.cli.servers import cluster_or_state, servers
 from stimmung.schemas.decoding import FEEDBACK
+from stimmung.schemas.messages import Origin
 from stimmung.streams.cluster.settings import Cluster
 
-# Large, because each batch that changes an earlier label costs a relearning.
+# Large, because labels are mixed within a batch, and one that changes any costs a relearning.
 _BATCH_SIZE = 10_000
 
 
 @click.command()
 @click.argument("files", nargs=-1, required=True, type=options.SOURCE)
+@click.option(
+    "--origin",
+    type=click.Choice(["sample", "correction"]),
+    help="For all records: whether the posts were picked at random, or as mistakes.",
+)
 @options.models
 @options.state
 @options.window
@@ -24,6 +30,7 @@ _BATCH_SIZE = 10_000
 @options.reading
 def feedback(
     files: tuple[str, ...],
+    origin: Origin | None,
     model_folders: tuple[Path, ...],
     state: Path,
     window: int,
@@ -35,14 +42,13 @@ def feedback(
     Each record has a `label`, and the `id` of a post that `run` or a worker has labelled, or a
     `text` of its own.
     """
-    source_of = click.get_current_context().get_parameter_source
-    if cluster and source_of("state") == ParameterSource.COMMANDLINE:
-        if source_of("kafka") == ParameterSource.COMMANDLINE:
-            raise click.UsageError("Give --state or --kafka, not both.")
-        cluster = None
     batches = intake.batches(files, FEEDBACK, _BATCH_SIZE)
-    if cluster:
-        send(cluster, "feedback", batches)
+    if origin:
+        batches = ([replace(one, origin=origin) for one in batch] for batch in batches)
+    if cluster := cluster_or_state(cluster):
+        from stimmung.streams.learner.mixing import mixed
+
+        send(cluster, "feedback", map(mixed, batches))
     else:
         from stimmung.models.folders import Models
         from stimmung.streams.embedded import Pipeline
@@ -59,8 +65,11 @@ def feedback(
         click.echo(f"Gold labels: {summary or 'none'}. The state is in {state}.")
         if fates[Fate.WAITING]:
             click.echo("`run` remembers posts and `classify` does not: for those, add the text.")
-        if quality := pipeline.quality():
+        if (quality := pipeline.quality()) and quality.count:
             click.echo(
                 f"Rolling macro-F1 {quality.macro_f1:.3f} and micro-F1 {quality.micro_f1:.3f} "
                 f"over {quality.count:,} labels."
             )
+        for report in pipeline.reports():
+            if report.has_labels:
+                click.echo(f"{report.lang}: version {report.served} is served. {report.status}")

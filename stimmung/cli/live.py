@@ -1,11 +1,11 @@
-"""`run` and `demo`: the embedded pipeline with its view on the terminal."""
+"""`run` and `demo`: the embedded pipeline, with the dashboard and a view on the terminal."""
 
+import os
+import signal
 import sys
-import time
-from collections.abc import Generator, Iterable, Iterator, Sequence
-from contextlib import closing
+from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
-from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,10 +13,11 @@ import click
 
 from stimmung.cli import options
 from stimmung.cli.intake import Intake
-from stimmung.cli.output import Destination, Write, writing
+from stimmung.cli.output import Destination, writing
+from stimmung.cli.serving import Serving, serves
 from stimmung.cli.sources import FileOrFeed, Source, sourcing
 from stimmung.schemas.decoding import POSTS, POSTS_OR_EXAMPLES, Example
-from stimmung.schemas.messages import Deletion, Feedback, Post
+from stimmung.schemas.messages import Deletion, Feedback, LabelledPost, Post
 from stimmung.schemas.readers import ReadOptions
 
 if TYPE_CHECKING:
@@ -24,9 +25,11 @@ if TYPE_CHECKING:
     from stimmung.streams.embedded import Pipeline
 
 Batch = Sequence[Post | Deletion | Example]
+Sink = Callable[[Sequence[LabelledPost | Deletion]], None]
 
-_DEMO_RATE = 12.0
-_DEMO_STEP = 3
+_with_dashboard = click.option(
+    "--dashboard/--no-dashboard", default=True, help="Serve the page and the HTTP API."
+)
 
 
 @click.command()
@@ -35,6 +38,8 @@ _DEMO_STEP = 3
     "--learn", is_flag=True, help="Learn from each post's own label, after predicting it."
 )
 @options.output
+@_with_dashboard
+@serves
 @options.models
 @options.state
 @options.window
@@ -44,74 +49,100 @@ def run(
     source: Source,
     learn: bool,
     output: Destination | None,
+    dashboard: bool,
+    serving: Serving,
     model_folders: tuple[Path, ...],
     state: Path,
     window: int,
 ) -> None:
-    """Watch a live feed or a file, without servers.
+    """Watch a live feed or a file on the dashboard, without Kafka.
 
     SOURCE is bluesky, mastodon or x; or a file, a folder or standard input (-). Posts are
-    remembered, so `stimmung feedback` can correct them by id, during the run or after it.
-    Labelled posts go to standard output unless that is a terminal.
+    remembered, so they can be corrected during the run or after it. Labelled posts go to standard
+    output unless that is a terminal. With --port, the dashboard stays after a file has ended.
     """
     from stimmung.cli.view import LiveView
     from stimmung.models.folders import Models
     from stimmung.streams.embedded import Pipeline
     from stimmung.streams.stores.sqlite import SqliteStore
 
+    if serving.webhook and not dashboard:
+        raise click.UsageError("It is the dashboard that sends alerts to --webhook.")
+    site = serving.site() if dashboard else None
     models, store = Models(model_folders), SqliteStore(state)
     pipeline = Pipeline(models, store, window)
+    pipeline.learner.set_watches(serving.watches)
     batches: Generator[Batch]
     if learn:
         batches = source.batches(POSTS_OR_EXAMPLES, models, state, size=100, store=store)
     else:
         batches = source.batches(POSTS, models, state, store=store)
+    title = "standard input" if source.names[0] == "-" else source.names[0]
     destination = replace(output or Destination(), append=source.is_live)
-    with (
-        writing(destination, source.files, source.intake.mirror) as write,
-        LiveView(source.names[0], source.status, stderr=True) as view,
-        closing(batches),
-    ):
-        _watch(batches, pipeline, view, write if output or not sys.stdout.isatty() else None)
+    with ExitStack() as stack:
+        hub = site and stack.enter_context(site.beside(pipeline, Path(title).name, source.status))
+        with (
+            writing(destination, source.files, source.intake.mirror) as write,
+            LiveView(title, source.status, site.url if site else "", stderr=True) as view,
+            closing(batches),
+        ):
+            sinks: list[Sink] = [write] if output or not sys.stdout.isatty() else []
+            _watch(batches, pipeline, view, [*sinks, hub.show] if hub else sinks)
+        if hub and serving.port is not None:
+            hub.news = lambda: "has ended"
+            click.echo("The source has ended. The dashboard stays until Ctrl-C.", err=True)
+            with suppress(KeyboardInterrupt):
+                signal.pause()
 
 
 @click.command()
 @click.option(
-    "--rate",
-    type=click.FloatRange(min=0.1),
-    metavar="N",
-    help=f"Posts a second.  [default: {_DEMO_RATE:g} on a terminal, else unpaced]",
+    "--rate", type=options.Number(0.1, 100_000), default=1.5, metavar="N", help="Posts a second."
 )
+@_with_dashboard
+@serves
 @options.models
-def demo(rate: float | None, model_folders: tuple[Path, ...]) -> None:
-    """Play a sample feed, and learn from its labels.
+def demo(rate: float, dashboard: bool, serving: Serving, model_folders: tuple[Path, ...]) -> None:
+    """Show the dashboard on a sample feed, until interrupted.
 
-    The feed is model-written and model-labelled. Nothing is saved.
+    The feed is model-written and model-labelled. Nothing is saved. With --no-dashboard, it is
+    played once, unpaced.
     """
     from stimmung.cli.view import LiveView
     from stimmung.models.folders import Models
+    from stimmung.streams import sample_feed
     from stimmung.streams.embedded import Pipeline
+    from stimmung.streams.history.watches import new_watch
     from stimmung.streams.stores.sqlite import SqliteStore
 
-    feed = str(files("stimmung.streams") / "demo_feed.jsonl")
-    batches: Iterable[Batch] = Intake(ReadOptions()).batches([feed], POSTS_OR_EXAMPLES, _DEMO_STEP)
-    if rate or sys.stdout.isatty():
-        batches = _at_rate(batches, rate or _DEMO_RATE)
-    pipeline = Pipeline(Models(model_folders), SqliteStore())
-    with LiveView("demo feed, model-written and model-labelled", stderr=False) as view:
-        _watch(batches, pipeline, view, None)
-    click.echo('Next: stimmung classify --text "Was für ein herrlicher Tag!"', err=True)
+    site = serving.site() if dashboard else None
+    pipeline, title = Pipeline(Models(model_folders), SqliteStore()), "sample feed, model-written"
+    if site:
+        watches = [new_watch(*watch) for watch in sample_feed.WATCHES.items()]
+        pipeline.learner.set_watches([*watches, *serving.watches])
+        with (
+            suppress(KeyboardInterrupt),
+            site.beside(pipeline, sample_feed.TITLE) as hub,
+            LiveView(title, url=site.url, stderr=False) as view,
+        ):
+            _open_in_browser(site.url)
+            _watch(sample_feed.sample_feed(rate), pipeline, view, [hub.show])
+    else:
+        batches = Intake(ReadOptions()).batches([str(sample_feed.FILE)], POSTS_OR_EXAMPLES, 20)
+        with LiveView(title, stderr=False) as view:
+            _watch(batches, pipeline, view, [])
+    click.echo("Next: stimmung run bluesky --only-lang de", err=True)
 
 
 def _watch(
-    batches: Iterable[Batch], pipeline: "Pipeline", view: "LiveView", write: Write | None
+    batches: Iterable[Batch], pipeline: "Pipeline", view: "LiveView", sinks: Sequence[Sink]
 ) -> None:
     for batch in batches:
         outputs = pipeline.process(
             [item.post if isinstance(item, Example) else item for item in batch]
         )
-        if write:
-            write(outputs)
+        for sink in sinks:
+            sink(outputs)
         pipeline.learn(
             [
                 Feedback(
@@ -124,8 +155,8 @@ def _watch(
         view.show(outputs, pipeline.quality())
 
 
-def _at_rate(batches: Iterable[Batch], rate: float) -> Iterator[Batch]:
-    for batch in batches:
-        due = time.monotonic() + len(batch) / rate
-        yield batch
-        time.sleep(max(0, due - time.monotonic()))
+def _open_in_browser(url: str) -> None:
+    # Without a screen, a text browser would take the terminal over.
+    has_screen = sys.platform == "darwin" or os.environ.keys() & {"DISPLAY", "WAYLAND_DISPLAY"}
+    if has_screen and sys.stdout.isatty():
+        click.launch(url)

@@ -1,4 +1,6 @@
-"""A replay's scores, for people."""
+"""A replay's scores and a model's versions, for people."""
+
+from collections.abc import Sequence
 
 from rich import box
 from rich.console import Console
@@ -6,6 +8,7 @@ from rich.table import Column, Table
 
 from stimmung.models.metrics import Scores
 from stimmung.schemas.messages import LABELS
+from stimmung.streams.learner.report import ModelReport
 
 
 def print_report(result: Scores, frozen: Scores | None) -> None:
@@ -22,6 +25,24 @@ def print_report(result: Scores, frozen: Scores | None) -> None:
         given = (f"{count:,}" for count in result.confusion[label].values())
         classes.add_row(label, *_fractions(one.precision, one.recall, one.f1), *given)
     console.print(overall, classes, "Macro-F1 is the mean of the positive and the negative F1.")
+
+
+def print_models(reports: Sequence[ModelReport]) -> None:
+    console = Console(highlight=False, markup=False)
+    for report in reports:
+        table = _table("version", "labels")
+        table.add_column("published (UTC)", no_wrap=True)
+        table.add_column("why")
+        for one in report.versions:
+            mark = ("pinned" if report.pinned else "served") * (one.version == report.served)
+            published = f"{one.published_at:%Y-%m-%d %H:%M}" if one.published_at else ""
+            table.add_row(f"{one.version} {mark}", f"{one.labels:,}", published, one.reason)
+        console.print(f"{report.lang}: {report.model}", style="bold")
+        console.print(
+            f"Gold labels: {report.learned:,} learned, {report.pending:,} waiting for their check, "
+            f"{report.set_aside:,} set aside."
+        )
+        console.print(report.status, table)
 
 
 def _table(first: str, *numbers: str) -> Table:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from stimmung.cli.options import Command, setting
 from stimmung.cli.secrets import secret
@@ -81,6 +82,16 @@ def required(cluster: Cluster | None, *, redis: bool = False) -> Cluster:
     if cluster is None or (redis and not cluster.redis):
         needs = "--kafka HOSTS and --redis URL" if redis else "--kafka HOSTS"
         raise click.UsageError(f"This needs {needs}. `make services` starts local servers.")
+    return cluster
+
+
+def cluster_or_state(cluster: Cluster | None) -> Cluster | None:
+    """None where --state on the command line overrules a cluster in the environment."""
+    source_of = click.get_current_context().get_parameter_source
+    if cluster and source_of("state") == ParameterSource.COMMANDLINE:
+        if source_of("kafka") == ParameterSource.COMMANDLINE:
+            raise click.UsageError("Give --state or --kafka, not both.")
+        return None
     return cluster
 
 

@@ -6,7 +6,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from functools import partial, wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import click
 
@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from stimmung.streams.stores.sqlite import SqliteStore
 
 T = TypeVar("T", bound=Post | Deletion | Example)
+
+_SAMPLE = "demo"
 
 
 class FileOrFeed(click.ParamType):
@@ -86,7 +88,12 @@ class Source:
         wanted = Wanted(self.keywords, self.hashtags, self.languages)
         chosen = Filter(wanted, models, store if self.is_live else None)
         try:
-            if self.is_live:
+            if self.is_live and self.names[0] == _SAMPLE:
+                from stimmung.streams.sample_feed import sample_feed
+
+                for records in sample_feed(labelled=target.reads_label):
+                    yield cast(list[T], chosen(records))
+            elif self.is_live:
                 purpose = repr((topic, self.keywords, self.hashtags, self.languages))
                 yield from self._follow(chosen, store or SqliteStore(state), purpose)
             else:
@@ -165,7 +172,7 @@ def _report(source: str, news: str) -> None:
 
 
 def _is_feed(name: str) -> bool:
-    return name in FEEDS and not Path(name).is_file()
+    return name in (*FEEDS, _SAMPLE) and not Path(name).is_file()
 
 
 def _words(

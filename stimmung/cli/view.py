@@ -33,8 +33,11 @@ _MODIFIERS = re.compile("[\ufe0f\u200d\U0001f3fb-\U0001f3ff]")
 class LiveView:
     """Where the output is no terminal, only the last picture is printed."""
 
-    def __init__(self, title: str, status: Callable[[], str] = str, *, stderr: bool) -> None:
-        self._title = "standard input" if title == "-" else title
+    def __init__(
+        self, title: str, status: Callable[[], str] = str, url: str = "", *, stderr: bool
+    ) -> None:
+        self._title = title
+        self._url = url
         self._status = status
         self._console = Console(stderr=stderr)
         self._live = Live(console=self._console, auto_refresh=False, redirect_stdout=False)
@@ -80,7 +83,9 @@ class LiveView:
         top.add_row(shares, Panel(self._figures(self._quality), title="Rolling F1", height=6))
         title = _printable(self._title), "dim"
         heading = Text.assemble((" Stimmung ", "bold"), title, f"  {self._status()}".rstrip())
-        self._live.update(Group(heading, top, Panel(self._latest(), title="Latest")), refresh=True)
+        link = Text(self._url) if self._url and self._console.is_terminal else None
+        latest = Panel(self._latest(), title="Latest", subtitle=link)
+        self._live.update(Group(heading, top, latest), refresh=True)
 
     def _shares(self) -> Table:
         table = Table.grid(
@@ -96,7 +101,7 @@ class LiveView:
         return table
 
     def _figures(self, quality: Quality | None) -> Table | Text:
-        if quality is None:
+        if quality is None or not quality.count:
             return Text("No gold labels yet.\nSend some with `stimmung feedback`.", "dim")
         names = "", "macro", "micro", "labels", "model"
         table = Table(*(Column(name, justify="right") for name in names), box=None, expand=True)

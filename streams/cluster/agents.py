@@ -21,9 +21,9 @@ from stimmung.streams.cluster.refresher import Refresher
 from stimmung.streams.cluster.sender import Sender
 from stimmung.streams.cluster.settings import Cluster, Kafka
 from stimmung.streams.cluster.slices import Slice, SlicingApp, SlicingConsumer
-from stimmung.streams.cluster.tasks import within
 from stimmung.streams.metrics import Metrics
 from stimmung.streams.stages import Drafts
+from stimmung.streams.tasks import within
 from stimmung.streams.versions import ServedModels
 
 Handler = Callable[[Sequence[ConsumerRecord]], Awaitable[int]]

@@ -17,14 +17,14 @@ from stimmung.schemas.messages import Deletion, Feedback, LabelledPost
 from stimmung.streams.cluster.clients import reader
 from stimmung.streams.cluster.cursor import Cursor
 from stimmung.streams.cluster.dead_letters import Sorter, TooManyDeadLettersError
-from stimmung.streams.cluster.records import from_feedback, from_labels
+from stimmung.streams.cluster.records import from_feedback, from_labels, time_of
 from stimmung.streams.cluster.sender import Sender
 from stimmung.streams.cluster.settings import Cluster
-from stimmung.streams.cluster.tasks import first_to_end
 from stimmung.streams.learner import Fate, Learner, Offsets
 from stimmung.streams.metrics import Metrics
 from stimmung.streams.stores.base import StoreUnavailableError
 from stimmung.streams.stores.redis import LEASE_SECONDS, LeaseLostError, RedisStore
+from stimmung.streams.tasks import first_to_end
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +35,7 @@ _SLIGHT_LAG = 1_000
 
 
 class LearnerService:
-    """`pause` lets records gather between batches, each of which may publish a model version."""
+    """`pause` lets records gather between batches, each of which costs a transaction."""
 
     def __init__(
         self,
@@ -113,6 +113,7 @@ class LearnerService:
             await cursor.start(partitions)
             recovering = not saved and self._announce_recovery(cursor)
             while partitions == await self._sender.partitions("labels", "feedback"):
+                await self._in_turn(self._learner.obey)
                 self._positions = await cursor.positions()
                 if records := await cursor.next():
                     await self._learn(records, Offsets(saved, cursor.bookmarks), recovering)
@@ -154,7 +155,13 @@ class LearnerService:
             self._metrics.feedback.labels(fate.name.lower()).inc(count)
 
     def _decode(self, record: ConsumerRecord) -> LabelledPost | Deletion | Feedback | Skip:
-        return from_labels(record) if record.topic == self._labels_topic else from_feedback(record)
+        if record.topic != self._labels_topic:
+            return from_feedback(record)
+        output = from_labels(record)
+        if isinstance(output, LabelledPost) and not output.created_at:
+            # In the history, a backlog's posts belong where they arrived.
+            output.created_at = time_of(record)
+        return output
 
     async def _in_turn(self, work: Callable[..., T], *arguments: Any) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._thread, work, *arguments)

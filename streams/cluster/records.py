@@ -93,7 +93,7 @@ def from_feedback(record: ConsumerRecord) -> Feedback | decoding.Skip:
     feedback = decoding.to_feedback(decoding.parse_json(record.value), origin.place)
     if isinstance(feedback, Feedback):
         # The record's own time is the same on a redelivery, which the clock is not.
-        feedback.at = feedback.at or origin.at or _time_of(record)
+        feedback.at = feedback.at or origin.at or time_of(record)
     return feedback
 
 
@@ -128,7 +128,7 @@ def _check_format(found: int, record: ConsumerRecord) -> None:
 
 
 def _origin(record: ConsumerRecord) -> Origin:
-    own = Origin(record.topic, record.partition, record.offset, _time_of(record))
+    own = Origin(record.topic, record.partition, record.offset, time_of(record))
     return _resent_from(record) or own
 
 
@@ -142,5 +142,5 @@ def _resent_from(record: ConsumerRecord) -> Origin | None:
     return None
 
 
-def _time_of(record: ConsumerRecord) -> datetime:
+def time_of(record: ConsumerRecord) -> datetime:
     return datetime.fromtimestamp(min(max(0, record.timestamp or 0) / 1000, 1e11), UTC)

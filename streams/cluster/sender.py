@@ -18,9 +18,9 @@ from stimmung.streams.cluster.clients import client_options
 from stimmung.streams.cluster.packing import to_packs
 from stimmung.streams.cluster.records import DeadLetters, Record
 from stimmung.streams.cluster.settings import Cluster
-from stimmung.streams.cluster.tasks import within
 from stimmung.streams.cluster.topics import ensure_topics
 from stimmung.streams.stages import Drafts
+from stimmung.streams.tasks import within
 
 T = TypeVar("T")
 

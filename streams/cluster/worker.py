@@ -17,10 +17,10 @@ from stimmung.streams.cluster.settings import (
     STAGES,
     Cluster,
 )
-from stimmung.streams.cluster.tasks import first_to_end
 from stimmung.streams.health import Health
 from stimmung.streams.learner import DEFAULT_WINDOW, Learner
 from stimmung.streams.metrics import Metrics
+from stimmung.streams.tasks import first_to_end
 from stimmung.streams.versions import ServedModels
 
 

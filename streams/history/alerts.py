@@ -6,7 +6,14 @@ from typing import Final, Literal
 
 from msgspec import Struct
 
-from stimmung.streams.history.counts import HOUR, MINUTE, Bucket, counts_of, read_buckets
+from stimmung.streams.history.counts import (
+    HOUR,
+    MINUTE,
+    Bucket,
+    counts_of,
+    model_changes,
+    read_buckets,
+)
 from stimmung.streams.history.jumps import Jump, share_jump, volume_jump
 from stimmung.streams.history.watches import EVERYTHING, Watch
 from stimmung.streams.stores.base import STATE, Store, Table, Transaction, decode
@@ -62,6 +69,8 @@ def raise_alerts(
             for kind, jump, posts in _jumps(watch_id, usual, window):
                 if _is_news(transaction, f"{watch_id}:{kind}", end):
                     alert = _alert(f"{watch_id}:{kind}:{end}", watch, kind, jump, posts, end, now)
+                    if kind == "negative_share" and _has_new_model(transaction, end):
+                        alert.message += " A new model version may be the cause."
                     transaction.put(ALERTS, alert.id, alert)
 
 
@@ -79,6 +88,11 @@ def _jumps(
 
 def _negative_share(counts: Sequence[int]) -> tuple[int, int]:
     return counts[0], sum(counts[:3])
+
+
+def _has_new_model(transaction: Transaction, minute: int) -> bool:
+    first = minute - 2 * _WINDOW * MINUTE
+    return any(first <= change.time < minute + MINUTE for change in model_changes(transaction))
 
 
 def _is_news(transaction: Transaction, subject: str, minute: int) -> bool:

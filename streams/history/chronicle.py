@@ -7,9 +7,9 @@ from typing import Protocol
 
 from stimmung.schemas.messages import Label, LabelledPost
 from stimmung.streams.history.alerts import raise_alerts
-from stimmung.streams.history.counts import MINUTE, Sightings, add_counts, post_time
+from stimmung.streams.history.counts import MINUTE, Sightings, add_counts, latest_time, post_time
 from stimmung.streams.history.watches import EVERYTHING, Matcher, Watch, read_watches
-from stimmung.streams.stores.base import STATE, Transaction
+from stimmung.streams.stores.base import Transaction
 
 # An archive's batch may touch thousands of minutes. One with fewer posts is not worth a look.
 _BUSY_MINUTE = 5
@@ -36,7 +36,6 @@ def add(transaction: Transaction, posts: Sequence[LabelledPost], now: datetime) 
     minutes = Counter(time // MINUTE * MINUTE for time in times)
     busy = {minute for minute, count in minutes.items() if count >= _BUSY_MINUTE}
     raise_alerts(transaction, watches, [*busy | {max(minutes)}], now)
-    transaction.put(STATE, "history:end", max(*times, latest_time(transaction) or min(times)))
 
 
 def count_back(
@@ -52,8 +51,3 @@ def count_back(
     add_counts(transaction, sightings)
     if len(times) < total:
         watch.counted_from = min(filter(None, times), default=latest_time(transaction))
-
-
-def latest_time(transaction: Transaction) -> int | None:
-    """Of any post, in seconds since 1970."""
-    return transaction.get(STATE, "history:end", int)

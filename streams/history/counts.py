@@ -2,10 +2,10 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from typing import Final
+from typing import Final, NamedTuple
 
 from stimmung.schemas.messages import LABELS, Label, Post
-from stimmung.streams.stores.base import Table, Transaction
+from stimmung.streams.stores.base import STATE, Table, Transaction
 
 MINUTE: Final = 60
 HOUR: Final = 3600
@@ -21,6 +21,16 @@ COLUMNS: Final[tuple[Label | None, ...]] = (*LABELS, None)
 Bucket = dict[str, list[int]]
 # How many posts there are with a time, a watch's id and a label.
 Sightings = Counter[tuple[int, str, Label | None]]
+
+_KEPT_CHANGES = 200
+
+
+class ModelChange(NamedTuple):
+    """`time` is that of the last post before it."""
+
+    time: int
+    lang: str
+    version: int
 
 
 def post_time(post: Post, now: float) -> int:
@@ -41,6 +51,24 @@ def add_counts(transaction: Transaction, sightings: Sightings) -> None:
                 counts = bucket.setdefault(watch_id, [0] * len(COLUMNS))
                 counts[COLUMNS.index(label)] += sightings[sighting]
             transaction.put(table, str(start), bucket)
+    if times := [sighting[0] for sighting in sightings]:
+        transaction.put(STATE, "history:end", max(*times, latest_time(transaction) or times[0]))
+
+
+def latest_time(transaction: Transaction) -> int | None:
+    """Of any post, in seconds since 1970."""
+    return transaction.get(STATE, "history:end", int)
+
+
+def note_model_change(transaction: Transaction, lang: str, version: int) -> None:
+    """Another model labels otherwise, which must not be taken for a change of mood."""
+    if (time := latest_time(transaction)) is not None:
+        changes = [*model_changes(transaction), ModelChange(time, lang, version)]
+        transaction.put(STATE, "history:models", changes[-_KEPT_CHANGES:])
+
+
+def model_changes(transaction: Transaction) -> list[ModelChange]:
+    return transaction.get(STATE, "history:models", list[ModelChange]) or []
 
 
 def read_buckets(transaction: Transaction, seconds: int, starts: Sequence[int]) -> list[Bucket]:

@@ -1,11 +1,13 @@
 """Watches: named sets of keywords."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Final
+from uuid import uuid4
 
 from msgspec import Struct
 
+from stimmung.schemas.errors import InvalidRecordError
 from stimmung.streams.keywords import any_of, folded
 from stimmung.streams.stores.base import STATE, Transaction
 
@@ -13,6 +15,9 @@ MAX_WATCHES: Final = 20
 # The id under which all posts are counted.
 EVERYTHING: Final = "all"
 
+_LONGEST_NAME = 60
+_MOST_KEYWORDS = 100
+_LONGEST_KEYWORD = 100
 _pattern = lru_cache(4 * MAX_WATCHES)(any_of)
 
 
@@ -24,6 +29,21 @@ class Watch(Struct):
     keywords: tuple[str, ...]
     # The post time before which its counts are incomplete, if there is one.
     counted_from: int | None = None
+
+
+def new_watch(name: str, keywords: Iterable[str]) -> Watch:
+    name = " ".join(name.split())
+    phrases = tuple(dict.fromkeys(filter(None, (" ".join(one.split()) for one in keywords))))
+    if not 0 < len(name) <= _LONGEST_NAME:
+        raise InvalidRecordError(f"a watch needs a name of 1 to {_LONGEST_NAME} characters")
+    if not 0 < len(phrases) <= _MOST_KEYWORDS:
+        raise InvalidRecordError(f"a watch needs 1 to {_MOST_KEYWORDS} keywords")
+    for phrase in phrases:
+        if len(phrase) > _LONGEST_KEYWORD:
+            raise InvalidRecordError(f"a keyword may have {_LONGEST_KEYWORD} characters at most")
+        if any_of([phrase]).match(""):
+            raise InvalidRecordError(f"the keyword {phrase!a} is invisible")
+    return Watch(uuid4().hex[:8], name, phrases)
 
 
 def read_watches(transaction: Transaction) -> list[Watch]:

@@ -3,7 +3,7 @@
 from stimmung.streams.learner.learner import Bookmark, Learner, Offsets
 from stimmung.streams.learner.ledger import Fate
 from stimmung.streams.learner.quality import DEFAULT_WINDOW, Quality, read_quality
-from stimmung.streams.learner.tally import Tally, read_tally
+from stimmung.streams.learner.tally import Tally, count_posts, read_tally
 
 __all__ = [
     "DEFAULT_WINDOW",
@@ -13,6 +13,7 @@ __all__ = [
     "Offsets",
     "Quality",
     "Tally",
+    "count_posts",
     "read_quality",
     "read_tally",
 ]

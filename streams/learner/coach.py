@@ -74,7 +74,7 @@ class Coach:
         course = self._course
         if trust_labels:
             course.is_stale |= bool(course.set_aside)
-            course.set_aside, course.doubt = [], None
+            course.set_aside, course.doubt, course.doubted = [], None, 0
         if not course.doubt:
             labelled = self._pending()
             self._pick_companions(labelled)
@@ -87,6 +87,9 @@ class Coach:
     def restore(self, number: int) -> None:
         """Serve a version again and learn on from it. Later labels are set aside."""
         course, version = self._course, self.versions.restore(number)
+        course.doubted = max(
+            0, course.doubted + course.learned + len(course.pending) - version.labels
+        )
         self._settle()
         course.set_aside = [*version.set_aside, (version.through, course.settled)]
         course.learned, course.doubt, course.is_stale = version.labels, None, True
@@ -190,6 +193,7 @@ class Coach:
             after = course.set_aside.pop()[0]
         self._settle()
         course.set_aside.append((after, course.settled))
+        course.doubted += doubt.labels
         if former := course.doubt:
             shares = former.agreement * former.labels + doubt.agreement * doubt.labels
             doubt.labels += former.labels

@@ -53,6 +53,7 @@ class Course(Struct):
     checked: int = 0
     doubt: Doubt | None = None
     learned: int = 0
+    doubted: int = 0
     # The challenger knows a label that it should not.
     is_stale: bool = False
     trial: list[Bout] = []

@@ -22,7 +22,7 @@ from stimmung.streams.learner.orders import ANSWERS, ORDERS, Order, RefusedError
 from stimmung.streams.learner.quality import DEFAULT_WINDOW, Window, read_quality
 from stimmung.streams.learner.recall import recall
 from stimmung.streams.learner.records import changes_key
-from stimmung.streams.learner.tally import add_to_tally, read_tally
+from stimmung.streams.learner.tally import add_to_tally, count_posts
 from stimmung.streams.stores.base import (
     STATE,
     Store,
@@ -112,6 +112,10 @@ class Learner:
         """From any process: have the order carried out, by the active learner or else by this."""
         orders.submit(order, self._store, self.obey, seconds)
 
+    def set_watches(self, watches: Sequence[Watch]) -> None:
+        for watch in watches:
+            self.submit(orders.SetWatch(watch))
+
     def obey(self) -> None:
         """Carry out the orders that wait, each once."""
         for key in sorted(key for key, _ in self._store.read_all(ORDERS)):
@@ -155,7 +159,7 @@ class Learner:
             return
         if not former and len(watches) >= MAX_WATCHES:
             raise RefusedError(f"there are {MAX_WATCHES} watches already; remove one first")
-        total = sum(sum(counts.values()) for counts in read_tally(self._store).values())
+        total = count_posts(self._store)
         chronicle.count_back(transaction, watch, (post for _, post in recall(self._store)), total)
         save_watches(transaction, list((watches | {watch.name: watch}).values()))
 

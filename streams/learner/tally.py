@@ -14,6 +14,10 @@ def read_tally(store: Store) -> Tally:
     return read_value(store, "tally", Tally) or {}
 
 
+def count_posts(store: Store) -> int:
+    return sum(sum(counts.values()) for counts in read_tally(store).values())
+
+
 def add_to_tally(transaction: Transaction, posts: Iterable[LabelledPost]) -> None:
     if counts := Counter((post.label and post.lang, post.label or post.reason) for post in posts):
         tally = transaction.get(STATE, "tally", Tally) or {}

@@ -1,0 +1,78 @@
+"""`dashboard`: the page for a cluster, or for a state folder."""
+
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from stimmung.cli import options
+from stimmung.cli.logs import quiet_clients
+from stimmung.cli.servers import cluster_or_state, required, servers
+from stimmung.cli.serving import Serving, serves
+from stimmung.streams.cluster.settings import Cluster
+
+if TYPE_CHECKING:
+    from stimmung.streams.dashboard.hub import Hub
+    from stimmung.streams.dashboard.runners import Runner
+
+
+@click.command()
+@serves
+@options.models
+@options.state
+@options.window
+@servers
+def dashboard(
+    serving: Serving,
+    model_folders: tuple[Path, ...],
+    state: Path,
+    window: int,
+    cluster: Cluster | None,
+) -> None:
+    """Serve the page and the HTTP API, until interrupted.
+
+    With --kafka it follows the cluster's output, and any number may run. Without, it shows what
+    the state folder holds.
+    """
+    from stimmung.models.folders import Models
+    from stimmung.streams.embedded import Pipeline
+    from stimmung.streams.stores.sqlite import SqliteStore
+
+    if cluster := cluster_or_state(cluster):
+        from stimmung.streams.cluster.dashboard import run_dashboard
+        from stimmung.streams.tasks import run_until_signalled
+
+        def prepare(runner: "Runner") -> "Hub":
+            runner.learner.set_watches(serving.watches)
+            return site.open(runner, title)
+
+        cluster, title, site = (
+            required(cluster, redis=True),
+            cluster.topic("labels"),
+            serving.site(),
+        )
+        quiet_clients()
+        models = Models(model_folders)
+        run_until_signalled(run_dashboard(cluster, models, site.access, site.listener, prepare))
+    else:
+        site = serving.site()
+        pipeline = Pipeline(Models(model_folders), SqliteStore(state), window)
+        pipeline.learner.set_watches(serving.watches)
+        with suppress(KeyboardInterrupt), site.beside(pipeline, "State folder") as hub:
+            _follow_other_processes(hub)
+
+
+def _follow_other_processes(hub: "Hub") -> None:
+    from stimmung.streams.dashboard.board import WATCH_POSTS
+    from stimmung.streams.dashboard.past import past_posts
+    from stimmung.streams.learner import count_posts
+
+    store, served = hub.runner.store, hub.runner.served
+    shown = count_posts(store)
+    while True:
+        time.sleep(1)
+        if (total := count_posts(store)) > shown:
+            hub.show(past_posts(store, served, min(total - shown, WATCH_POSTS))[::-1])
+        shown = total

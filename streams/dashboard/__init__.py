@@ -1,0 +1,1 @@
+"""The page and the HTTP API. `server.py` puts the parts together."""

@@ -1,0 +1,119 @@
+"""Who may reach the dashboard."""
+
+import hmac
+import socket
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass, field
+from ipaddress import ip_address
+from urllib.parse import quote, urlsplit
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from stimmung.schemas.errors import StimmungError, excerpt
+from stimmung.streams.dashboard.refusals import RequestError
+
+DEFAULT_PORT = 8050
+_SHORTEST_TOKEN = 16
+_LOOPBACK = "localhost", "127.0.0.1", "::1"
+_HEADERS = {
+    # The chart library writes its own style sheet.
+    "Content-Security-Policy": "default-src 'self'; style-src 'self' 'unsafe-inline'; "
+    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+@dataclass(frozen=True)
+class Access:
+    """Without a `port`: the default one, or any other if that is taken."""
+
+    host: str = "127.0.0.1"
+    port: int | None = None
+    token: str | None = field(default=None, repr=False)
+    other_hosts: Collection[str] = ()
+
+    def listen(self) -> socket.socket:
+        if self.token and len(self.token) < _SHORTEST_TOKEN:
+            raise StimmungError(f"the dashboard's token needs {_SHORTEST_TOKEN} characters or more")
+        try:
+            found = socket.getaddrinfo(self.host, None, type=socket.SOCK_STREAM)
+            family, address = min((one[0], str(one[4][0])) for one in found)
+            if not self.token and (self.other_hosts or not ip_address(address).is_loopback):
+                raise StimmungError(
+                    "a dashboard that others can reach needs a token: set "
+                    "STIMMUNG_DASHBOARD_TOKEN, or give --dashboard-token-file or --new-token"
+                )
+            if self.port is None:
+                with suppress(OSError):
+                    return socket.create_server((address, DEFAULT_PORT), family=family)
+            return socket.create_server((address, self.port or 0), family=family)
+        except (OSError, UnicodeError) as error:
+            cause = str(getattr(error, "strerror", error)).partition(" (while")[0].lower()
+            place = f"{self.host}:{DEFAULT_PORT if self.port is None else self.port}"
+            raise StimmungError(f"cannot serve the dashboard on {place}: {cause}") from None
+
+    def url(self, listener: socket.socket, *, with_token: bool = False) -> str:
+        host = "127.0.0.1" if self.host in ("0.0.0.0", "") else self.host
+        host = "[::1]" if host == "::" else f"[{host}]" if ":" in host else host
+        token = f"#token={quote(self.token or '')}" if with_token else ""
+        return f"http://{host}:{listener.getsockname()[1]}/{token}"
+
+    @web.middleware
+    async def check(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        self._check_host(request)
+        _check_origin(request)
+        # The page and its scripts hold no data, and ask for the token themselves.
+        is_open = request.path in ("/", "/healthz") or request.path.startswith("/static/")
+        if not (is_open or self.admits(request)):
+            raise RequestError(401, "send the token in the header Authorization: Bearer TOKEN")
+        return await handler(request)
+
+    def admits(self, request: web.Request) -> bool:
+        scheme, _, given = request.headers.get("Authorization", "").partition(" ")
+        return not self.token or (
+            scheme.lower() == "bearer"
+            and hmac.compare_digest(given.encode(errors="replace"), self.token.encode())
+        )
+
+    def _check_host(self, request: web.Request) -> None:
+        """Another site can point its own name at this machine, but then sends that name."""
+        own = [*_LOOPBACK, self.host, *self.other_hosts, request.get_extra_info("sockname")[0]]
+        host = request.headers.get("Host", "")
+        if _name_in(host) not in {_name_in(name) or name for name in own}:
+            cause = f"{excerpt(host)} is not this dashboard's address; see --allow-host"
+            raise RequestError(403, cause)
+
+
+async def add_headers(request: web.Request, response: web.StreamResponse) -> None:
+    response.headers.update(_HEADERS)
+    is_static = request.path.startswith("/static/")
+    response.headers["Cache-Control"] = "no-cache" if is_static else "no-store"
+    if response.status == 401:
+        response.headers["WWW-Authenticate"] = "Bearer"
+
+
+def _check_origin(request: web.Request) -> None:
+    headers = request.headers
+    own = (f"{scheme}://{headers['Host']}".lower() for scheme in ("http", "https"))
+    is_foreign = "Origin" in headers and headers["Origin"].lower() not in own
+    # A link from elsewhere may open the page, and nothing else.
+    is_visit = request.path == "/" and headers.get("Sec-Fetch-Dest") == "document"
+    if is_foreign or (
+        headers.get("Sec-Fetch-Site") in ("cross-site", "same-site") and not is_visit
+    ):
+        raise RequestError(403, "requests from another origin are refused")
+
+
+def _name_in(host: str) -> str | None:
+    """
+    >>> _name_in("LocalHost:80"), _name_in("[::1]:80"), _name_in("elsewhere@localhost")
+    ('localhost', '::1', None)
+    """
+    try:
+        return None if set(host) & set("@/?#") else urlsplit(f"//{host}").hostname
+    except ValueError:
+        return None

@@ -1,0 +1,234 @@
+"""The HTTP API. The docstrings are published in its OpenAPI description."""
+
+import asyncio
+from collections.abc import Callable, Iterable, Sequence
+from datetime import UTC, datetime
+from itertools import islice
+from typing import Annotated, Any, Final, TypeVar
+from uuid import uuid4
+
+from aiohttp import web
+from msgspec import Meta, Raw, Struct
+from msgspec.structs import replace
+from prometheus_client import generate_latest
+
+from stimmung.schemas import decoding
+from stimmung.schemas.errors import InvalidRecordError
+from stimmung.schemas.messages import Feedback, LabelledPost, Post, encode_lines
+from stimmung.schemas.readers import Mirror
+from stimmung.schemas.writers.delimited import TableEncoder
+from stimmung.streams.dashboard import queries, timeline
+from stimmung.streams.dashboard.board import WATCH_POSTS, Entry
+from stimmung.streams.dashboard.cards import Card, card, deleted_among, still_current
+from stimmung.streams.dashboard.drivers import Drivers, drivers
+from stimmung.streams.dashboard.hub import Hub
+from stimmung.streams.dashboard.labelling import worth_labelling
+from stimmung.streams.dashboard.openapi import describe
+from stimmung.streams.dashboard.refusals import RequestError
+from stimmung.streams.dashboard.routing import Routes
+from stimmung.streams.history.alerts import Alert, read_alerts
+from stimmung.streams.history.watches import EVERYTHING, new_watch
+from stimmung.streams.learner import Quality, count_posts, read_quality, read_tally
+from stimmung.streams.learner.corpus import GoldPost, gold_corpus
+from stimmung.streams.learner.orders import RemoveWatch, SetWatch
+from stimmung.streams.learner.report import ModelReport, report_on
+
+T = TypeVar("T")
+
+MAX_BATCH: Final = 10_000
+_SHOWN_ALERTS = 50
+
+routes = Routes()
+
+
+class Status(Struct):
+    """`posts` counts all that there have been. `warnings` say what does not work now."""
+
+    title: str
+    news: str
+    posts: int
+    languages: list[str]
+    warnings: list[str]
+
+
+class Accepted(Struct):
+    accepted: int
+
+
+class WatchReport(Struct):
+    """`name` is null for all posts. Its words come from the latest `posts` posts."""
+
+    name: str | None
+    keywords: Sequence[str]
+    counted_from: datetime | None
+    posts: int
+    negative: Drivers
+    positive: Drivers
+
+
+class Api:
+    def __init__(self, hub: Hub) -> None:
+        self._hub = hub
+        self._runner = hub.runner
+        self._models = hub.runner.served.models
+
+    @routes("GET", "/api/labels", media="text/event-stream", gives=LabelledPost)
+    async def labels(self, request: web.Request, query: queries.Filters) -> web.StreamResponse:
+        """Subscribe to the labelled posts, one in each server-sent event.
+
+        Deletions come as events named `deletion`. A subscriber that falls too far behind gets one
+        named `overflow`, and is disconnected.
+        """
+        selection = query.selection(
+            await asyncio.to_thread(self._hub.watches) if query.watch else ()
+        )
+        return await self._hub.subscribers.serve(request, selection)
+
+    @routes("POST", "/api/classify", takes=list[Post])
+    async def classify(self, body: list[Raw]) -> list[LabelledPost]:
+        """Label posts, in order. They join the feed, so that feedback can name them by id."""
+        posts = await asyncio.to_thread(_records, body, decoding.to_post)
+        outputs: list[Any] = await self._runner.classify(posts)
+        self._hub.show(outputs)
+        return outputs
+
+    @routes("POST", "/api/feedback", takes=list[Feedback])
+    async def feedback(self, body: list[Raw]) -> Accepted:
+        """Send gold labels. If one is invalid, none is taken."""
+        found = await asyncio.to_thread(_records, body, decoding.to_feedback)
+        feedback = [one for one in found if isinstance(one, Feedback)]
+        await self._runner.send_feedback(feedback)
+        return Accepted(len(feedback))
+
+    @routes("GET", "/api/quality")
+    def quality(self) -> Quality:
+        """Rolling F1 on the latest gold labels."""
+        return read_quality(self._runner.store) or Quality()
+
+    @routes("GET", "/api/models")
+    def models(self) -> list[ModelReport]:
+        """Each language's model versions, and why the challenger is or is not served."""
+        reading = self._hub.reading()
+        return [report_on(reading, self._models[lang]) for lang in self._models.languages]
+
+    @routes("GET", "/api/gold", media="application/jsonl", gives=GoldPost)
+    def gold(self) -> bytes:
+        """The gold labels as a corpus, one on each line, without those that were set aside."""
+        return encode_lines(gold_corpus(self._hub.reading(), self._models))
+
+    @routes("GET", "/api/history")
+    def history(self, query: queries.HistoryQuery) -> timeline.History:
+        """Counts by label and post time, for all posts and for each watch."""
+        if query.end and not 1970 < query.end.year < 3000:
+            raise RequestError(400, "`end` must lie between the years 1971 and 2999")
+        return timeline.history(self._runner.store, self._models, query.range, query.end)
+
+    @routes("GET", "/api/alerts")
+    def alerts(self) -> list[Alert]:
+        """The latest alerts, newest first."""
+        return read_alerts(self._runner.store, _SHOWN_ALERTS)
+
+    @routes("GET", "/api/watches")
+    def watches(self, query: queries.Period) -> list[WatchReport]:
+        """All posts and each watch, with the words that drive them."""
+        reports = []
+        for watch in None, *self._hub.watches():
+            entries = self._hub.entries(watch.id if watch else EVERYTHING)
+            entries = list(islice(filter(query.has, entries), WATCH_POSTS))
+            name, keywords = (watch.name, watch.keywords) if watch else (None, ())
+            since = watch and watch.counted_from
+            counted_from = datetime.fromtimestamp(since, UTC) if since else None
+            words = drivers(entries, "negative"), drivers(entries, "positive")
+            reports.append(WatchReport(name, keywords, counted_from, len(entries), *words))
+        return reports
+
+    @routes("POST", "/api/watches")
+    def set_watch(self, body: queries.NewWatch) -> queries.NewWatch:
+        """Add a watch, or give the one of that name other keywords."""
+        try:
+            watch = new_watch(body.name, body.keywords)
+        except InvalidRecordError as error:
+            raise RequestError(400, str(error)) from None
+        self._hub.order(SetWatch(watch))
+        return queries.NewWatch(watch.name, list(watch.keywords))
+
+    @routes("DELETE", "/api/watches")
+    def remove_watch(self, query: queries.WatchName) -> queries.WatchName:
+        """Remove a watch."""
+        self._hub.order(RemoveWatch(query.name))
+        return query
+
+    @routes("GET", "/api/posts")
+    def posts(self, query: queries.Page) -> list[Card]:
+        """The latest posts, newest first."""
+        entries = list(islice(self._found(query), query.limit))
+        return [card(*one) for one in still_current(self._hub.reading(), entries)]
+
+    @routes("GET", "/api/posts.csv", media="text/csv")
+    def posts_as_table(self, query: queries.Search) -> bytes:
+        """All the posts that the dashboard holds, as a table for a spreadsheet."""
+        rows = []
+        for entry, gold in still_current(self._hub.reading(), list(self._found(query))):
+            meta = {"gold": gold and gold.label, "link": entry.link}
+            time = datetime.fromtimestamp(entry.time, UTC)
+            rows.append(replace(entry.post, created_at=time, meta=meta))
+        return TableEncoder(None, Mirror())(rows)
+
+    @routes("POST", "/api/deleted")
+    def deleted(self, body: Annotated[list[str], Meta(max_length=MAX_BATCH)]) -> list[str]:
+        """Those of the given ids whose posts their authors have deleted."""
+        return sorted(deleted_among(self._hub.reading(), body))
+
+    @routes("GET", "/api/queue")
+    def queue(self, query: queries.QueueQuery) -> list[Card]:
+        """Posts that are worth labelling: half at random, half those on which the model is torn."""
+        entries = list(self._found(queries.Search(lang=query.lang)))
+        return worth_labelling(self._hub.reading(), entries, query.limit)
+
+    @routes("GET", "/api/status")
+    def status(self) -> Status:
+        """What the dashboard is fed by."""
+        hub, posts = self._hub, count_posts(self._runner.store)
+        warnings = filter(None, [hub.fault, hub.webhook.fault if hub.webhook else None])
+        return Status(hub.title, hub.news(), posts, list(self._models.languages), list(warnings))
+
+    @routes("GET", "/openapi.json")
+    def openapi(self) -> dict[str, Any]:
+        """This description."""
+        return describe(routes)
+
+    @routes("GET", "/metrics", media="text/plain")
+    def metrics(self) -> bytes:
+        """Prometheus metrics."""
+        metrics, store = self._hub.metrics, self._runner.store
+        self._runner.served.refresh()
+        metrics.quality, metrics.tally = read_quality(store), read_tally(store)
+        metrics.healthy.set(not self._hub.fault)
+        return generate_latest(metrics.registry)
+
+    @routes("GET", "/healthz")
+    async def health(self) -> dict[str, str]:
+        """Answers 503 while no posts can arrive."""
+        if self._hub.fault:
+            raise RequestError(503, self._hub.fault)
+        return {"status": "ok"}
+
+    def _found(self, query: queries.Search) -> Iterable[Entry]:
+        selection, words = query.selection(self._hub.watches()), query.q.casefold().split()
+        return (
+            entry
+            for entry in self._hub.entries(selection.watch_id)
+            if selection.has(entry) and all(word in entry.post.text.casefold() for word in words)
+        )
+
+
+def _records(body: Sequence[Raw], convert: Callable[[decoding.Fields, str], T]) -> list[T]:
+    if len(body) > MAX_BATCH:
+        raise RequestError(413, f"a batch may have {MAX_BATCH:,} records at most")
+    call, records = uuid4(), []
+    for index, raw in enumerate(body):
+        try:
+            records.append(convert(decoding.parse_json(bytes(raw)), f"{call}:{index}"))
+        except InvalidRecordError as error:
+            raise RequestError(400, f"record {index}: {error}") from None
+    return records

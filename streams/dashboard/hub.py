@@ -1,0 +1,63 @@
+"""One dashboard's state: labelled posts come in here, and requests read from here."""
+
+import threading
+from collections.abc import Callable, Sequence
+
+from stimmung.schemas.messages import Deletion, LabelledPost
+from stimmung.streams.dashboard.board import Board, Entry
+from stimmung.streams.dashboard.past import past_posts
+from stimmung.streams.dashboard.runners import Runner
+from stimmung.streams.dashboard.subscribers import Subscribers
+from stimmung.streams.dashboard.webhook import Webhook
+from stimmung.streams.history.watches import Watch, read_watches
+from stimmung.streams.learner.orders import Order
+from stimmung.streams.metrics import Metrics
+from stimmung.streams.stores.base import Transaction
+
+_ORDER_SECONDS = 20
+
+
+class Hub:
+    """`title` names the source, and `news` says how it is doing."""
+
+    def __init__(
+        self, runner: Runner, title: str, webhook: Webhook | None, news: Callable[[], str] = str
+    ) -> None:
+        self.runner, self.title, self.webhook, self.news = runner, title, webhook, news
+        self.board, self.subscribers = Board(), Subscribers()
+        self.metrics = Metrics(["dashboard"], runner.served)
+        # Why no posts can arrive.
+        self.fault: str | None = None
+        self._showing, self._recalling, self._ordering = (threading.Lock() for _ in range(3))
+        self.watches()
+
+    def show(self, outputs: Sequence[LabelledPost | Deletion]) -> None:
+        """From any thread. It waits for no browser and no subscriber."""
+        with self._showing:
+            deletions = [output for output in outputs if isinstance(output, Deletion)]
+            self.subscribers.publish(self.board.add(outputs), deletions)
+        self.metrics.messages.labels("dashboard").inc(len(outputs))
+
+    def reading(self) -> Transaction:
+        return Transaction(self.runner.store)
+
+    def watches(self) -> list[Watch]:
+        """As they are in the store, where another dashboard may have changed them."""
+        if (watches := read_watches(self.reading())) != self.board.watches:
+            self.board.set_watches(watches)
+        return watches
+
+    def order(self, order: Order) -> None:
+        with self._ordering:
+            self.runner.learner.submit(order, _ORDER_SECONDS)
+        self.watches()
+
+    def entries(self, watch_id: str) -> list[Entry]:
+        """Newest first. Earlier posts are fetched only once somebody looks."""
+        if self.board.lacks_past(watch_id):
+            with self._recalling:
+                if count := self.board.lacks_past(watch_id):
+                    watch = next((one for one in self.board.watches if one.id == watch_id), None)
+                    posts = past_posts(self.runner.store, self.runner.served, count, watch)
+                    self.board.add_past(watch_id, posts)
+        return self.board.entries(watch_id)

@@ -1,0 +1,32 @@
+"""Chooses the posts that are most worth labelling."""
+
+import heapq
+import random
+from collections.abc import Sequence
+
+from stimmung.streams.dashboard.board import Entry
+from stimmung.streams.dashboard.cards import Card, card, still_current
+from stimmung.streams.stores.base import Transaction
+
+_CLOSE_CALLS = 200
+
+
+def worth_labelling(transaction: Transaction, entries: Sequence[Entry], count: int) -> list[Card]:
+    """Random posts, which measure the model fairly, and as many on which it is torn.
+
+    They are shuffled, so that nobody can tell one kind from the other.
+    """
+    labelled = [entry for entry in entries if entry.post.probabilities]
+    pool = [entry for entry, gold in still_current(transaction, labelled) if not gold]
+    samples = random.sample(pool, min(len(pool), (count + 1) // 2))
+    taken = {entry.post.text for entry in samples}
+    others = {entry.post.text: entry for entry in pool if entry.post.text not in taken}
+    torn = heapq.nsmallest(min(_CLOSE_CALLS, 1 + len(others) // 4), others.values(), key=_margin)
+    torn = random.sample(torn, min(len(torn), count // 2))
+    cards = [card(entry, None, "sample") for entry in samples] + [card(one, None) for one in torn]
+    return random.sample(cards, len(cards))
+
+
+def _margin(entry: Entry) -> float:
+    first, second = heapq.nlargest(2, [*(entry.post.probabilities or {}).values(), 0.0])
+    return first - second

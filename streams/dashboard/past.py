@@ -1,0 +1,42 @@
+"""Labels remembered posts again, so that a dashboard has posts from before it started."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from itertools import islice
+
+from stimmung.schemas.messages import LabelledPost, Post
+from stimmung.streams import embedded
+from stimmung.streams.batching import batches
+from stimmung.streams.history.watches import Matcher, Watch
+from stimmung.streams.learner.recall import recall
+from stimmung.streams.learner.records import Remembered
+from stimmung.streams.stores.base import Store
+from stimmung.streams.versions import ServedModels
+
+
+def past_posts(
+    store: Store, served: ServedModels, count: int, watch: Watch | None = None
+) -> list[LabelledPost]:
+    """Newest first. The learner keeps no terms or probabilities, so today's model gives them."""
+    remembered: Iterable[tuple[str, Remembered]] = recall(store) if watch else recall(store, count)
+    if watch:
+        watches_of = Matcher([watch])
+        remembered = (one for one in remembered if watches_of(one[1].text or ""))
+    posts = (_post(*one) for one in islice(remembered, count) if one[1].text is not None)
+    return [
+        output
+        for batch in batches(posts)
+        for output in embedded.label(batch, served)
+        if isinstance(output, LabelledPost)
+    ]
+
+
+def _post(post_id: str, known: Remembered) -> Post:
+    return Post(
+        id=post_id,
+        text=known.text or "",
+        revision=known.revision,
+        lang=known.lang,
+        created_at=None if known.time is None else datetime.fromtimestamp(known.time, UTC),
+        meta={"url": known.link, "repost_of": next(iter(known.same_as), None)},
+    )

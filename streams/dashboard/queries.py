@@ -1,0 +1,84 @@
+"""What requests may ask for. The descriptions are published in the OpenAPI description."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Annotated, NamedTuple
+
+from msgspec import Meta, Struct
+
+from stimmung.schemas.errors import excerpt
+from stimmung.schemas.messages import Label
+from stimmung.schemas.spellings import parse_language
+from stimmung.streams.dashboard.board import Entry
+from stimmung.streams.dashboard.refusals import RequestError
+from stimmung.streams.dashboard.timeline import Range
+from stimmung.streams.history.watches import EVERYTHING, Watch
+
+Moment = Annotated[datetime, Meta(tz=True)]
+
+
+class Selection(NamedTuple):
+    """Without labels or languages, any will do."""
+
+    labels: frozenset[Label]
+    languages: frozenset[str | None]
+    watch_id: str
+
+    def has(self, entry: Entry) -> bool:
+        return (
+            (not self.labels or entry.post.label in self.labels)
+            and (not self.languages or entry.post.lang in self.languages)
+            and (self.watch_id == EVERYTHING or self.watch_id in entry.watch_ids)
+        )
+
+
+class Filters(Struct, forbid_unknown_fields=True):
+    label: Annotated[list[Label], Meta(description="Any of these labels.")] = []
+    lang: Annotated[list[str], Meta(description="Any of these languages.")] = []
+    watch: Annotated[str, Meta(description="A watch's name.")] = ""
+
+    def selection(self, watches: Sequence[Watch]) -> Selection:
+        ids = {"": EVERYTHING} | {watch.name: watch.id for watch in watches}
+        if self.watch not in ids:
+            raise RequestError(404, f"there is no watch named {excerpt(self.watch)}")
+        languages = frozenset(parse_language(tag) or tag for tag in self.lang)
+        return Selection(frozenset(self.label), languages, ids[self.watch])
+
+
+class Search(Filters):
+    q: Annotated[str, Meta(max_length=200, description="Words that the text must all hold.")] = ""
+
+
+class Page(Search):
+    limit: Annotated[int, Meta(ge=1, le=200)] = 40
+
+
+class QueueQuery(Struct, forbid_unknown_fields=True):
+    lang: Annotated[list[str], Meta(description="Any of these languages.")] = []
+    limit: Annotated[int, Meta(ge=1, le=200)] = 10
+
+
+class HistoryQuery(Struct, forbid_unknown_fields=True):
+    range: Range = "1h"
+    end: Annotated[Moment | None, Meta(description="By default, the present.")] = None
+
+
+class Period(Struct, forbid_unknown_fields=True):
+    start: Annotated[Moment | None, Meta(description="Take words from posts since then.")] = None
+    end: Annotated[Moment | None, Meta(description="And before then.")] = None
+
+    def has(self, entry: Entry) -> bool:
+        return (not self.start or self.start.timestamp() <= entry.time) and (
+            not self.end or entry.time < self.end.timestamp()
+        )
+
+
+class WatchName(Struct, forbid_unknown_fields=True):
+    name: str
+
+
+class NewWatch(Struct, forbid_unknown_fields=True):
+    """A post belongs to it if it holds any of the keywords, as whole words."""
+
+    name: str
+    keywords: list[str]

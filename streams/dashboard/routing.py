@@ -1,0 +1,106 @@
+"""Turns a typed method into an endpoint: its `query` and `body` are parsed, its result encoded."""
+
+import asyncio
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Final, TypeVar, get_type_hints
+
+import msgspec
+from aiohttp import web
+
+from stimmung.streams.dashboard.refusals import RequestError, json_response
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+JSON: Final = "application/json"
+MAX_BODY_BYTES: Final = 16 << 20
+MAX_UPLOADS: Final = 16
+_UPLOAD_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Route:
+    """`takes` and `gives` describe a body or an answer that the method handles by itself."""
+
+    method: str
+    path: str
+    function: Callable[..., Any]
+    media: str = JSON
+    takes: Any = None
+    gives: Any = None
+
+    @cached_property
+    def types(self) -> dict[str, Any]:
+        return get_type_hints(self.function, include_extras=True)
+
+
+class Routes(list[Route]):
+    def __call__(self, method: str, path: str, **description: Any) -> Callable[[F], F]:
+        def register(function: F) -> F:
+            self.append(Route(method, path, function, **description))
+            return function
+
+        return register
+
+    def bind(self, api: object) -> list[web.RouteDef]:
+        uploads = asyncio.Semaphore(MAX_UPLOADS)
+        return [web.route(one.method, one.path, _handler(one, api, uploads)) for one in self]
+
+
+def _handler(route: Route, api: object, uploads: asyncio.Semaphore) -> Any:
+    async def answer(request: web.Request) -> web.StreamResponse:
+        types, arguments = route.types, dict[str, Any]()
+        if "request" in types:
+            arguments["request"] = request
+        if "query" in types:
+            arguments["query"] = _query(request, types["query"])
+        if "body" in types:
+            arguments["body"] = await _body(request, types["body"])
+        if inspect.iscoroutinefunction(route.function):
+            result = await route.function(api, **arguments)
+        else:
+            result = await asyncio.to_thread(route.function, api, **arguments)
+        if isinstance(result, bytes):
+            return web.Response(body=result, content_type=route.media, charset="utf-8")
+        return result if isinstance(result, web.StreamResponse) else json_response(result)
+
+    async def answer_upload(request: web.Request) -> web.StreamResponse:
+        if uploads.locked():
+            raise RequestError(429, f"{MAX_UPLOADS} requests with a body are under way; try again")
+        async with uploads:
+            return await answer(request)
+
+    return answer_upload if "body" in route.types else answer
+
+
+def _query(request: web.Request, kind: Any) -> Any:
+    """A list is given with commas, or by repeating its name."""
+    given: dict[str, Any] = dict(request.query)
+    for field in msgspec.structs.fields(kind):
+        if field.default_factory is list:
+            values = ",".join(request.query.getall(field.name, [])).lower().split(",")
+            given[field.name] = [value.strip() for value in values if value.strip()]
+    try:
+        return msgspec.convert(given, kind, strict=False)
+    except msgspec.ValidationError as error:
+        raise RequestError(400, f"in the query: {error}") from None
+
+
+async def _body(request: web.Request, kind: Any) -> Any:
+    # A form or plain text is what another site could make a browser send without asking.
+    if request.content_type != JSON:
+        raise RequestError(415, f"send the header Content-Type: {JSON}")
+    too_large = RequestError(413, f"a body may have {MAX_BODY_BYTES >> 20} MiB at most")
+    if (request.content_length or 0) > MAX_BODY_BYTES:
+        raise too_large
+    try:
+        raw = await asyncio.wait_for(request.read(), _UPLOAD_SECONDS)
+        return await asyncio.to_thread(msgspec.json.decode, raw, type=kind)
+    except web.HTTPRequestEntityTooLarge:
+        raise too_large from None
+    except TimeoutError:
+        raise RequestError(408, f"the body did not arrive in {_UPLOAD_SECONDS} seconds") from None
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise RequestError(400, f"in the body: {error}") from None

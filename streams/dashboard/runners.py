@@ -1,0 +1,39 @@
+"""What a dashboard needs of a pipeline, and the embedded one's way to give it."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import Protocol
+
+from stimmung.schemas.messages import Deletion, Feedback, LabelledPost, Post
+from stimmung.streams.batching import batches
+from stimmung.streams.embedded import Pipeline
+from stimmung.streams.learner import Learner
+from stimmung.streams.stores.base import Store
+from stimmung.streams.versions import ServedModels
+
+
+class Runner(Protocol):
+    store: Store
+    served: ServedModels
+    learner: Learner
+
+    async def classify(self, posts: Sequence[Post | Deletion]) -> list[LabelledPost | Deletion]:
+        """They join the feed, so that feedback can name them."""
+
+    async def send_feedback(self, feedback: Sequence[Feedback]) -> None:
+        """Returns once it cannot be lost."""
+
+
+class EmbeddedRunner:
+    def __init__(self, pipeline: Pipeline) -> None:
+        self.store, self.served, self.learner = pipeline.store, pipeline.served, pipeline.learner
+        self._pipeline = pipeline
+
+    async def classify(self, posts: Sequence[Post | Deletion]) -> list[LabelledPost | Deletion]:
+        outputs = []
+        for batch in batches(posts):
+            outputs += await asyncio.to_thread(self._pipeline.process, batch)
+        return outputs
+
+    async def send_feedback(self, feedback: Sequence[Feedback]) -> None:
+        await asyncio.to_thread(self._pipeline.learn, feedback)

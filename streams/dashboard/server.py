@@ -1,0 +1,94 @@
+"""Serves the page and the API, in the caller's event loop or in a thread of its own."""
+
+import asyncio
+import socket
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from importlib.resources import files
+from pathlib import Path
+
+from aiohttp import web
+
+from stimmung.streams.dashboard.access import Access, add_headers
+from stimmung.streams.dashboard.api import Api, routes
+from stimmung.streams.dashboard.hub import Hub
+from stimmung.streams.dashboard.refusals import explain_refusals
+from stimmung.streams.dashboard.routing import MAX_BODY_BYTES, MAX_UPLOADS
+from stimmung.streams.stores.base import StoreUnavailableError
+from stimmung.streams.tasks import first_to_end
+
+_STATIC = Path(__file__).parent / "static"
+_CHORE_SECONDS = 1
+
+
+async def serve(hub: Hub, access: Access, listener: socket.socket) -> None:
+    """Until cancelled."""
+    # Uploads that wait for the learner must leave threads for the page.
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(2 * MAX_UPLOADS))
+    runner = web.AppRunner(
+        _application(hub, access), access_log=None, shutdown_timeout=0.1, auto_decompress=False
+    )
+    await runner.setup()
+    try:
+        await web.SockSite(runner, listener).start()
+        await first_to_end(_repeat(hub.watches), _repeat(lambda: _send_alerts(hub)))
+    finally:
+        await runner.cleanup()
+
+
+@contextmanager
+def serving(hub: Hub, access: Access, listener: socket.socket) -> Iterator[None]:
+    ended = threading.Event()
+
+    async def serve_until_ended() -> None:
+        await first_to_end(serve(hub, access, listener), asyncio.to_thread(ended.wait))
+
+    thread = threading.Thread(target=asyncio.run, args=[serve_until_ended()], daemon=True)
+    thread.start()
+    try:
+        yield
+        # A file's last batch may have raised one.
+        _send_alerts(hub)
+    finally:
+        ended.set()
+        thread.join()
+
+
+def _application(hub: Hub, access: Access) -> web.Application:
+    async def page(request: web.Request) -> web.FileResponse:
+        # A browser shows it all the same, and it then asks for the token.
+        return web.FileResponse(
+            _STATIC / "index.html", status=200 if access.admits(request) else 401
+        )
+
+    async def chart_library(request: web.Request) -> web.FileResponse:
+        return web.FileResponse(str(files("plotly") / "package_data" / "plotly.min.js"))
+
+    application = web.Application(
+        middlewares=[explain_refusals, access.check], client_max_size=MAX_BODY_BYTES
+    )
+    application.on_response_prepare.append(add_headers)
+    application.add_routes(
+        [
+            web.get("/", page),
+            web.get("/static/plotly.min.js", chart_library),
+            web.static("/static", _STATIC),
+            *routes.bind(Api(hub)),
+        ]
+    )
+    return application
+
+
+def _send_alerts(hub: Hub) -> None:
+    if hub.webhook:
+        hub.webhook.deliver(hub.runner.store)
+
+
+async def _repeat(chore: Callable[[], object]) -> None:
+    while True:
+        # Requests name the cause meanwhile.
+        with suppress(StoreUnavailableError):
+            await asyncio.to_thread(chore)
+        await asyncio.sleep(_CHORE_SECONDS)

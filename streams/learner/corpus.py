@@ -1,0 +1,32 @@
+"""The kept gold labels as a corpus, which `train` and `replay` read."""
+
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from stimmung.models.folders import Models
+from stimmung.schemas.messages import Label, Origin
+from stimmung.streams.learner.course import read_course
+from stimmung.streams.learner.lessons import kept_labels
+from stimmung.streams.stores.base import Transaction
+from stimmung.streams.versions import is_in
+
+
+class GoldPost(Struct):
+    id: str
+    text: str
+    label: Label
+    lang: str
+    origin: Origin
+
+
+def gold_corpus(
+    transaction: Transaction, models: Models, *, with_set_aside: bool = False
+) -> Iterator[GoldPost]:
+    """While labels look wrong, those that wait for their check count as set aside."""
+    for lang in models.languages:
+        course = read_course(transaction, models[lang])
+        doubted = [*course.set_aside, *([(course.settled, course.seen)] if course.doubt else [])]
+        for post_id, gold in kept_labels(transaction, lang):
+            if gold.text and gold.label and (with_set_aside or not is_in(doubted, gold.number)):
+                yield GoldPost(post_id, gold.text, gold.label, lang, gold.origin)

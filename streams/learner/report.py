@@ -1,0 +1,60 @@
+"""What learning has come to, for the page and for `stimmung models`."""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+from stimmung.models.fast.model import FastModel
+from stimmung.streams.learner.course import read_course
+from stimmung.streams.stores.base import Transaction
+from stimmung.streams.versions import Catalogue, Cause
+
+
+class VersionReport(Struct):
+    version: int
+    cause: Cause
+    reason: str
+    published_at: datetime | None
+    labels: int
+
+
+class ModelReport(Struct):
+    """`status` says why the challenger is not served. `versions` are newest first.
+
+    Of the gold labels, the challenger has `learned` some, and others are `pending` their check.
+    """
+
+    lang: str
+    model: str
+    served: int
+    pinned: bool
+    status: str
+    labels_look_wrong: bool
+    learned: int
+    pending: int
+    set_aside: int
+    versions: list[VersionReport]
+
+    @property
+    def has_labels(self) -> bool:
+        return bool(self.learned or self.pending or self.set_aside or self.versions[1:])
+
+
+def report_on(transaction: Transaction, base: FastModel) -> ModelReport:
+    course, catalogue = read_course(transaction, base), Catalogue(transaction, base)
+    pin = f"Version {catalogue.served} is pinned, so nothing is promoted. "
+    return ModelReport(
+        base.language.code,
+        base.name,
+        catalogue.served,
+        catalogue.is_pinned,
+        (pin if catalogue.is_pinned else "") + course.status(),
+        course.doubt is not None,
+        course.learned,
+        len(course.pending),
+        course.doubted,
+        [
+            VersionReport(one.number, one.cause, one.reason, one.published_at, one.labels)
+            for one in reversed(catalogue.versions)
+        ],
+    )
