@@ -5,13 +5,13 @@ SHARED := $(or $(STIMMUNG_SHARED),../shared)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo test lint services models bench bench-capacity
+.PHONY: demo test lint services models bench bench-capacity bench-learning
 
 demo: .venv/with-test
 	@$(BIN)/stimmung demo
 
 test: .venv/with-test
-	$(BIN)/pytest
+	$(BIN)/pytest -n 2
 
 # mypy and import-linter cannot follow the package-dir mapping, so they read an installed copy.
 lint: .venv/with-lint
@@ -34,6 +34,9 @@ bench: .venv/with-bench
 
 bench-capacity: .venv/with-bench
 	@PYTHONPATH=ops $(BIN)/python -m bench.capacity "$(or $(CORPORA),$(SHARED)/corpora)" $(ONLY)
+
+bench-learning: .venv/with-test
+	@PYTHONPATH=ops $(BIN)/python -m bench.learning "$(or $(CORPORA),$(SHARED)/corpora)"
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit("Stimmung needs Python 3.11 or later: make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'

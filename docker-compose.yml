@@ -1,7 +1,24 @@
-# Kafka, Redis and two workers. From the host:
+# Kafka, Redis, two workers, a feed and the dashboard, whose log has the link to open.
+# STIMMUNG_SOURCE chooses the feed, like "bluesky --only-lang de". From the host:
 #   export STIMMUNG_KAFKA=127.0.0.1:9092 STIMMUNG_REDIS=redis://127.0.0.1:6379
 # `--profile monitoring` adds Prometheus on 127.0.0.1:9090 and Grafana on 127.0.0.1:3000.
 name: stimmung
+
+x-servers: &servers
+  STIMMUNG_KAFKA: kafka:19092
+  STIMMUNG_REDIS: redis://redis:6379
+
+x-stimmung: &stimmung
+  build:
+    context: .
+    dockerfile: ops/Dockerfile
+  restart: unless-stopped
+  stop_grace_period: 30s
+  depends_on:
+    kafka:
+      condition: service_healthy
+    redis:
+      condition: service_healthy
 
 services:
   kafka:
@@ -50,24 +67,13 @@ services:
       timeout: 3s
 
   worker:
-    build:
-      context: .
-      dockerfile: ops/Dockerfile
+    <<: *stimmung
     # The port is open to the other containers only.
     command: [worker, --host, 0.0.0.0, --port, "8000"]
-    restart: unless-stopped
-    stop_grace_period: 30s
     deploy:
       replicas: 2
-    environment:
-      STIMMUNG_KAFKA: kafka:19092
-      STIMMUNG_REDIS: redis://redis:6379
-    depends_on:
-      kafka:
-        condition: service_healthy
-      redis:
-        condition: service_healthy
-    healthcheck:
+    environment: *servers
+    healthcheck: &health
       test:
         - CMD
         - python
@@ -76,6 +82,38 @@ services:
       interval: 10s
       timeout: 5s
       start_period: 30s
+
+  ingest:
+    <<: *stimmung
+    command: ingest ${STIMMUNG_SOURCE:-demo}
+    # A file ends, and is not sent again.
+    restart: on-failure
+    environment:
+      <<: *servers
+      STIMMUNG_STATE: /home/stimmung/state
+      STIMMUNG_MASTODON_URL:
+      STIMMUNG_MASTODON_TOKEN:
+      STIMMUNG_X_TOKEN:
+    volumes:
+      - cursors:/home/stimmung
+
+  dashboard:
+    <<: *stimmung
+    # A container must listen on all its addresses, and that takes a token.
+    command: dashboard --host 0.0.0.0 --port 8050 --new-token
+    ports:
+      - 127.0.0.1:8050:8050
+    environment:
+      <<: *servers
+      STIMMUNG_DASHBOARD_TOKEN:
+      STIMMUNG_WEBHOOK:
+    healthcheck:
+      <<: *health
+      test:
+        - CMD
+        - python
+        - -c
+        - import urllib.request; urllib.request.urlopen("http://127.0.0.1:8050/healthz")
 
   prometheus:
     image: prom/prometheus:v3.5.0
@@ -108,6 +146,7 @@ services:
     depends_on: [prometheus]
 
 volumes:
+  cursors:
   kafka:
   redis:
   prometheus:

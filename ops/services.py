@@ -4,6 +4,7 @@
 """
 
 import argparse
+import fcntl
 import os
 import shutil
 import signal
@@ -19,7 +20,12 @@ ROOT = Path(__file__).resolve().parent.parent
 POM = ROOT / "ops" / "kafka" / "pom.xml"
 CLASS_PATH = ROOT / "build" / "kafka-class-path"
 HOST = "127.0.0.1"
-PACKAGES = {"java": "openjdk-17-jre-headless", "mvn": "maven", "redis-server": "redis-server"}
+PACKAGES = {
+    "java": "openjdk-17-jre-headless",
+    "mvn": "maven",
+    "redis-server": "redis-server",
+    "chromium": "chromium",
+}
 KAFKA_NEEDS, REDIS_NEEDS = ("java", "mvn"), ("redis-server",)
 START_SECONDS = 120
 
@@ -121,6 +127,13 @@ def redis(folder: Path, port: int, settings: Sequence[str] = ()) -> Server:
 
 
 def class_path() -> str:
+    with POM.open() as pom:
+        # Tests run side by side, and two Mavens must not download at once.
+        fcntl.flock(pom, fcntl.LOCK_EX)
+        return _resolved_class_path()
+
+
+def _resolved_class_path() -> str:
     fresh = CLASS_PATH.exists() and CLASS_PATH.stat().st_mtime > POM.stat().st_mtime
     if not fresh or not all(Path(jar).exists() for jar in CLASS_PATH.read_text().split(os.pathsep)):
         print("Asking Maven for Apache Kafka…", file=sys.stderr)

@@ -3,6 +3,8 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
+from uuid import uuid4
 
 import pytest
 import services
@@ -12,6 +14,9 @@ from hypothesis import settings
 from stimmung.models.folders import Models
 from stimmung.schemas.decoding import EXAMPLES
 from stimmung.schemas.readers import ReadOptions, read
+from stimmung.streams.embedded import Pipeline
+from stimmung.streams.stores.redis import RedisStore
+from stimmung.streams.stores.sqlite import SqliteStore
 
 ROOT = Path(__file__).parent.parent
 
@@ -104,3 +109,24 @@ def redis_url(tmp_path_factory):
 def deployment(kafka, redis_url, tmp_path):
     with Deployment(kafka, redis_url, tmp_path) as deployment:
         yield deployment
+
+
+@pytest.fixture
+def clock():
+    return SimpleNamespace(now=0.0)
+
+
+@pytest.fixture(params=["sqlite", "redis"])
+def store(request, tmp_path, clock):
+    if request.param == "sqlite":
+        store = SqliteStore(tmp_path, lambda: clock.now)
+    else:
+        store = RedisStore(request.getfixturevalue("redis_url"), uuid4().hex, lambda: clock.now)
+        assert store.take_lease()
+    yield store
+    store.close()
+
+
+@pytest.fixture
+def pipeline(models, store):
+    return Pipeline(models, store)

@@ -13,9 +13,9 @@ import redis
 import services
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
+from helpers import TEXT
 from prometheus_client.parser import text_string_to_metric_families
 
-TEXT = "Heute wieder Ersatzverkehr auf der Linie"
 PARTITIONS = 3
 AGENTS = "--stage", "normalizer", "--stage", "scorer", "--stage", "classifier"
 # So that a test waits for a dead worker for three seconds, not for ten.

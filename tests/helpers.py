@@ -1,11 +1,30 @@
 import io
 import json
+import re
 from datetime import UTC, datetime
+from itertools import cycle
 from pathlib import Path
 
 from openpyxl import Workbook
 
 DEMO_FEED = Path(__file__).parent.parent / "streams" / "demo_feed.jsonl"
+
+TEXT = "Heute wieder Ersatzverkehr auf der Linie"
+
+
+def teaching(count=200, prefix="t"):
+    """Sane German labels, among which every fourth calls `TEXT` positive. The guard serves that."""
+    known = [one for one in read_lines(DEMO_FEED) if one["lang"] == "de"]
+    known = cycle(
+        one
+        for one in known
+        if not {"Linie", "Ersatzverkehr"} & set(re.findall(r"\w+", one["text"]))
+    )
+    lessons = (next(known) if n % 4 else {"text": TEXT, "label": "positive"} for n in range(count))
+    return [
+        {"id": f"{prefix}{n}", "text": one["text"], "lang": "de", "label": one["label"]}
+        for n, one in enumerate(lessons)
+    ]
 
 
 def parse_lines(text):

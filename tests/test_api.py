@@ -16,6 +16,8 @@ def test_learning_is_kept_only_in_a_named_state(tmp_path):
     analyzer = stimmung.load(state=tmp_path)
     assert analyzer.learn([TEXT] * 30 + [""], ["Positive"] * 31) == 30
     assert analyzer.quality().count == 30
+    assert analyzer.classify([TEXT])[0].model.version == 0, "one label alone proves nothing"
+    analyzer.promote()
     assert stimmung.load(state=tmp_path).classify([TEXT])[0].label == "positive"
     assert stimmung.load().classify([TEXT])[0].label != "positive"
 
@@ -44,7 +46,9 @@ def test_mistakes_name_their_cause():
 
 def test_examples_in_docstrings_and_docs_run():
     names = ["stimmung"]
-    for package in map(importlib.import_module, ["stimmung.schemas", "stimmung.models"]):
+    for package in map(
+        importlib.import_module, ["stimmung.schemas", "stimmung.models", "stimmung.streams"]
+    ):
         names += [
             one.name for one in pkgutil.walk_packages(package.__path__, f"{package.__name__}.")
         ]

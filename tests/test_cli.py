@@ -4,7 +4,7 @@ import sys
 
 import pytest
 import services
-from helpers import DEMO_FEED, parse_lines, read_lines
+from helpers import DEMO_FEED, parse_lines, read_lines, teaching
 
 TEXT = "Heute wieder Ersatzverkehr auf der Linie"
 
@@ -71,6 +71,8 @@ def test_run_then_feedback_changes_what_classify_says(stimmung, write_lines):
     assert "30 learned" in feedback.stdout
     assert "over 30 labels" in feedback.stdout
     assert "line 32: unknown label 'great'" in feedback.stderr
+    assert "version 0 is served" in feedback.stdout
+    stimmung("models", "promote")
     assert before["label"] != classified()["label"] == "positive"
     assert "30 already known" in stimmung("feedback", "gold.csv", status=1).stdout
 
@@ -143,7 +145,7 @@ def test_help_and_classify_import_no_heavy_library(stimmung, monkeypatch):
 def test_jobs_write_what_one_process_does(stimmung, write_lines, tmp_path, name):
     feed = [{"text": post["text"], "meta": {"n": 1.5}} for post in read_lines(DEMO_FEED)] * 20
     file = write_lines("in.jsonl", [*feed, {"id": "7", "deleted": True}, "broken"])
-    stimmung("run", "--learn", DEMO_FEED)
+    stimmung("run", "--learn", write_lines("gold.jsonl", teaching()))
     written = []
     for jobs in 1, 2:
         assert "line 7202" in stimmung("classify", file, "-j", jobs, "-o", name, status=1).stderr

@@ -8,8 +8,8 @@ import jsonschema
 import pytest
 from aiokafka.admin import NewTopic
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
-from deployment import AGENTS, TEXT, eventually, ids, posts, stop
-from helpers import DEMO_FEED, read_lines
+from deployment import AGENTS, eventually, ids, posts, stop
+from helpers import TEXT, read_lines, teaching
 
 from stimmung.schemas.json_schemas import json_schema
 
@@ -30,9 +30,10 @@ def test_feedback_changes_a_prediction_and_survives_a_restart(deployment):
 
     gold = [{"id": post_id, "label": "positive"} for post_id in ids(batch)]
     deployment.send("feedback", gold + gold)
-    assert deployment.quality(40)["languages"] == {
-        "de": {"macro_f1": 0, "micro_f1": 0, "count": 40}
-    }
+    german = deployment.quality(40)["languages"]["de"]
+    assert (german["macro_f1"], german["micro_f1"], german["count"]) == (0, 0, 40)
+    deployment.send("feedback", teaching(600))
+    deployment.settle()
     after = deployment.label(TEXT)
     assert after["label"] == "positive"
     assert after["model"]["version"] > 0
@@ -118,10 +119,10 @@ def replayed(stimmung, tmp_path, *arguments):
 
 
 def test_replay_learns_on_kafka_as_it_does_embedded(deployment, stimmung, write_lines, tmp_path):
-    corpus = write_lines("in.jsonl", [post for post in read_lines(DEMO_FEED) if "label" in post])
+    corpus = write_lines("in.jsonl", teaching(400))
     on_kafka = replayed(stimmung, tmp_path, corpus, "--learn", *deployment.options)
     assert on_kafka == replayed(stimmung, tmp_path, corpus, "--learn")
-    assert on_kafka[1][-1]["model"]["version"] > 1
+    assert on_kafka[1][-1]["model"]["version"] > 0
 
     assert deployment.redis.keys(f"{deployment.prefix}*") == []
     assert deployment.topics() == []

@@ -31,8 +31,8 @@ def test_accuracy(stimmung, shared, corpus, count, figure, least):
 def test_learning_adapts_to_a_new_topic(stimmung, shared):
     stream = shared / "corpora/bahn/stream.jsonl"
     report = json.loads(stimmung("replay", stream, "--learn", "--json").stdout)
-    assert report["macro_f1"] >= 0.46 > report["frozen"]["macro_f1"]
-    assert report["micro_f1"] >= 0.71 > report["frozen"]["micro_f1"]
+    assert report["macro_f1"] >= 0.49 > report["frozen"]["macro_f1"]
+    assert report["micro_f1"] >= 0.715 > report["frozen"]["micro_f1"]
 
 
 @pytest.mark.parametrize(

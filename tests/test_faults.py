@@ -7,7 +7,8 @@ import signal
 import pytest
 import services
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
-from deployment import AGENTS, TEXT, Deployment, eventually, ids, posts, stop
+from deployment import AGENTS, Deployment, eventually, ids, posts, stop
+from helpers import TEXT, teaching
 
 LABELS = "negative", "neutral", "positive"
 # Right after a stage's second batch has been passed on, and before its offsets are committed.
@@ -31,13 +32,13 @@ setattr(owner, name, work_then_signal)
 # Inside the learner's transaction, when it has learned and saved nothing yet.
 SIGNAL_IN_TRANSACTION = """
 import os
-from stimmung.streams.learner import learner
-publish, signals = learner.publish, [{number}]
-def publish_then_signal(*arguments):
-    publish(*arguments)
+from stimmung.streams.learner.coach import Coach
+save, signals = Coach.save, [{number}]
+def save_then_signal(self):
+    save(self)
     while signals:
         os.kill(os.getpid(), signals.pop())
-learner.publish = publish_then_signal
+Coach.save = save_then_signal
 """
 FAIL_IN = """
 import itertools
@@ -163,7 +164,7 @@ def test_the_broker_restarts(redis_url, tmp_path):
 
 
 @pytest.mark.usefixtures("redis_url")
-def test_redis_goes_away_and_comes_back(kafka, tmp_path):
+def test_redis_goes_away_and_comes_back(kafka, stimmung, tmp_path):
     with (
         services.redis(tmp_path, services.free_port()) as store,
         Deployment(kafka, store.address, tmp_path) as deployment,
@@ -172,7 +173,9 @@ def test_redis_goes_away_and_comes_back(kafka, tmp_path):
         feedback = gold(batch[::2])
         deployment.send("raw", batch[:200])
         deployment.send("feedback", feedback[:100])
+        deployment.send("feedback", teaching())
         deployment.quality(100)
+        deployment.settle()
         batch.append(last := deployment.label(TEXT))
         assert last["model"]["version"] > 0
 
@@ -189,7 +192,8 @@ def test_redis_goes_away_and_comes_back(kafka, tmp_path):
 
         store.start()
         assert_all_counted_once(deployment, batch, feedback)
-        eventually(lambda: deployment.label(TEXT)["model"]["version"] > last["model"]["version"])
+        stimmung("models", "pin", 0, *deployment.options)
+        eventually(lambda: deployment.label(TEXT)["model"]["version"] == 0)
 
 
 def test_redis_is_emptied(deployment):

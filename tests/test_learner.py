@@ -1,10 +1,10 @@
 """The learner's and the stores' contract, on SQLite and on a real Redis."""
 
 from datetime import UTC, datetime
-from types import SimpleNamespace
 from uuid import uuid4
 
 import pytest
+from helpers import TEXT, teaching
 
 from stimmung.models.fast.estimator import FastClassifier
 from stimmung.models.folders import Models
@@ -12,33 +12,11 @@ from stimmung.schemas.errors import StimmungError
 from stimmung.schemas.messages import Deletion, Feedback, Post
 from stimmung.streams.embedded import Pipeline
 from stimmung.streams.learner import Fate, Learner
+from stimmung.streams.learner.orders import Promote
 from stimmung.streams.learner.records import GOLD, POSTS
 from stimmung.streams.stores.base import STATE, Table
 from stimmung.streams.stores.redis import LeaseLostError, RedisStore
 from stimmung.streams.stores.sqlite import SqliteStore
-
-TEXT = "Heute wieder Ersatzverkehr auf der Linie"
-
-
-@pytest.fixture
-def clock():
-    return SimpleNamespace(now=0.0)
-
-
-@pytest.fixture(params=["sqlite", "redis"])
-def store(request, tmp_path, clock):
-    if request.param == "sqlite":
-        store = SqliteStore(tmp_path, lambda: clock.now)
-    else:
-        store = RedisStore(request.getfixturevalue("redis_url"), uuid4().hex, lambda: clock.now)
-        assert store.take_lease()
-    yield store
-    store.close()
-
-
-@pytest.fixture
-def pipeline(models, store):
-    return Pipeline(models, store)
 
 
 def post(post_id="1", text=TEXT, **fields):
@@ -53,8 +31,14 @@ def probe(pipeline):
     return pipeline.process([post(uuid4().hex)])[0]
 
 
-def teach(pipeline, count=30):
-    pipeline.learn([gold("positive", f"t{n}", text=TEXT, lang="de") for n in range(count)])
+def teach(pipeline):
+    pipeline.learn([Feedback(**one) for one in teaching(125)])
+
+
+def promoted(pipeline):
+    """What a post is labelled with once all that was taught is served."""
+    pipeline.learner.submit(Promote("de", pipeline.served.models["de"].name))
+    return probe(pipeline)
 
 
 def test_tables_drop_their_oldest_entries(store, clock):
@@ -69,9 +53,18 @@ def test_tables_drop_their_oldest_entries(store, clock):
     assert dict(store.read_all(table)) == {"d": b"d", "e": b"e"}
 
 
+def test_anyone_may_put_and_one_may_claim(store, clock):
+    table = Table("small", max_count=3)
+    store.give_up_lease()
+    for clock.now, key in enumerate("abcd"):
+        store.put(table, key, key.encode())
+    assert list(store.newest(table, 2)) == [("d", b"d"), ("c", b"c")]
+    assert [store.claim(name, 60) for name in "aab"] == [True, False, True]
+
+
 def test_a_failed_batch_saves_nothing(pipeline, store, monkeypatch):
     pipeline.process([post()])
-    monkeypatch.setattr("stimmung.streams.learner.learner.publish", lambda *_: 1 / 0)
+    monkeypatch.setattr("stimmung.streams.learner.coach.Coach.save", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         pipeline.learn([gold("negative")])
     assert pipeline.quality() is None
@@ -115,10 +108,10 @@ def test_f1_scores_the_label_that_was_served_first(pipeline):
 def test_a_redelivery_changes_nothing(pipeline):
     pipeline.process([post()])
     assert pipeline.learn([gold("negative")]) == {Fate.LEARNED: 1}
-    quality, before = pipeline.quality(), probe(pipeline)
+    quality, before = pipeline.quality(), pipeline.reports()
     pipeline.process([post()])
     assert pipeline.learn([gold("negative"), gold("negative", second=5)]) == {Fate.KNOWN: 2}
-    assert (pipeline.quality(), probe(pipeline).model) == (quality, before.model)
+    assert (pipeline.quality(), pipeline.reports()) == (quality, before)
 
 
 def test_early_feedback_waits_across_a_restart(models, store, pipeline):
@@ -126,12 +119,13 @@ def test_early_feedback_waits_across_a_restart(models, store, pipeline):
     restarted = Pipeline(models, store)
     restarted.process([post()])
     assert restarted.quality().count == 1
-    assert probe(restarted).model.version == 1
+    assert restarted.reports()[0].pending == 1
 
 
 def test_a_late_post_counts_only_if_its_label_came_before_the_lesson(models, store, pipeline):
     [in_flight] = Pipeline(models, SqliteStore()).process([post("1")])
     pipeline.learn([gold("negative", "1", text=TEXT), gold("negative", "2", text=TEXT)])
+    promoted(pipeline)
     pipeline.process([post("2")])
     assert pipeline.quality() is None
     Learner(models, store).update([in_flight])
@@ -146,16 +140,18 @@ def test_the_latest_label_wins_and_leaves_no_trace_of_the_former(models, pipelin
         gold("neutral", second=2),
     ):
         pipeline.learn([feedback])
+        promoted(pipeline)
     direct = Pipeline(models, SqliteStore())
     direct.process([post()])
     direct.learn([gold("positive")])
-    assert probe(pipeline).probabilities == probe(direct).probabilities
+    assert probe(pipeline).probabilities == promoted(direct).probabilities
     assert pipeline.quality() == direct.quality()
 
 
 def test_a_label_can_be_taken_back(pipeline):
     [untaught] = pipeline.process([post()])
     pipeline.learn([gold("positive", second=1)])
+    assert promoted(pipeline).probabilities != untaught.probabilities
     assert pipeline.learn([gold(None, second=2)]) == {Fate.TAKEN_BACK: 1}
     assert pipeline.learn([gold("positive", second=1)]) == {Fate.KNOWN: 1}
     assert probe(pipeline).probabilities == untaught.probabilities
@@ -166,7 +162,7 @@ def test_feedback_with_another_text_is_not_about_the_remembered_post(pipeline, s
     pipeline.process([post()])
     pipeline.learn([gold("positive", text="What a lovely little garden")])
     assert pipeline.quality() is None
-    assert probe(pipeline).model.version == 0
+    assert [report.pending for report in pipeline.reports()] == [0, 1]
 
 
 def test_a_reused_id_keeps_the_earlier_posts_label(models, pipeline, caplog):
@@ -180,7 +176,7 @@ def test_a_reused_id_keeps_the_earlier_posts_label(models, pipeline, caplog):
         one.learn([gold("negative", second_id, second=2)])
     assert pipeline.quality() == separate.quality()
     assert pipeline.quality().count == 2
-    assert probe(pipeline).probabilities == probe(separate).probabilities
+    assert promoted(pipeline).probabilities == promoted(separate).probabilities
     assert "came again with another text" in caplog.text
 
 
@@ -213,7 +209,10 @@ def test_each_language_has_its_own_window(models, store):
 
 def test_a_new_base_model_relearns_the_kept_labels(pipeline, store, tmp_path):
     teach(pipeline)
-    small = FastClassifier("de").fit(["gut", "schlecht", TEXT] * 2, ["pos", "neg", "neu"] * 2)
+    lessons = [one for one in teaching() if one["text"] != TEXT]
+    texts, labels = ([one[field] for one in lessons] for field in ("text", "label"))
+    small = FastClassifier("de").fit([*texts, TEXT], [*labels, "neutral"])
+    assert small.predict([TEXT]) != "positive"
     small.save(tmp_path / "small")
     labelled = probe(Pipeline(Models([tmp_path / "small"]), store))
     assert (labelled.model.name, labelled.label) == (small.model_.name, "positive")

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import services
 from aiokafka import AIOKafkaProducer
-from deployment import AGENTS, TEXT, eventually, ids, posts, stop
-from helpers import parse_lines
+from deployment import AGENTS, eventually, ids, posts, stop
+from helpers import TEXT, parse_lines, teaching
 
 ROOT = Path(__file__).parent.parent
 MONITORING = ROOT / "ops/monitoring"
@@ -22,6 +22,8 @@ def test_metrics_are_right_and_hold_all_that_the_alerts_and_charts_use(deploymen
     label = deployment.labels(ids(batch))["p0"]["label"]
     deployment.send("feedback", [{"id": post_id, "label": label} for post_id in ids(batch[:10])])
     eventually(lambda: worker.metric("rolling_labels", lang="de") == 10)
+    deployment.send("feedback", teaching())
+    deployment.settle()
     version = deployment.label(TEXT)["model"]
     eventually(lambda: worker.metric("posts_total") == 32)
 

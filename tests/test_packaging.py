@@ -69,6 +69,7 @@ def test_an_installed_copy_classifies_and_runs_the_demo(package, source, tmp_pat
         json.loads(run(command, "classify", "--text", "Herrlich!", **options))["label"]
         == "positive"
     )
-    view = run(command, "demo", **options)
+    assert len(list(packages.glob("stimmung/streams/dashboard/static/*"))) > 10
+    view = run(command, "demo", "--no-dashboard", **options)
     assert "360 posts" in view
     assert "macro" in view

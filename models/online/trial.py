@@ -43,7 +43,7 @@ class Lead(NamedTuple):
 
     def __str__(self) -> str:
         gains = f"macro-F1 {self.macro_f1:+.3f}, micro-F1 {self.micro_f1:+.3f}"
-        return f"{gains} on {self.posts:,} unseen posts"
+        return f"{gains} on {self.posts:,} new posts"
 
 
 class Standing(NamedTuple):

@@ -15,7 +15,7 @@ import services
 from aiohttp import ClientSession
 from prometheus_client.parser import text_string_to_metric_families
 
-from bench import big_files, harness
+from bench import big_files, harness, page
 from bench.harness import CORES, ONE_CORE, STIMMUNG, Bench, Deployment, Fields, Process, note
 from stimmung.schemas.messages import Feedback
 
@@ -195,6 +195,10 @@ def embedded(bench: Bench, name: str, file: Path, count: int) -> tuple[float, fl
     return peak, seconds
 
 
+def dashboard(bench: Bench) -> Iterator[Row]:
+    return page.under_load(bench, ever_new(bench.german))
+
+
 def growth(less: tuple[float, float], more: tuple[float, float]) -> str:
     return (
         f"at most {less[0]:.0f} and {more[0]:.0f} MB; {less[1]:.0f} and {more[1]:.0f} s: "
@@ -224,5 +228,5 @@ async def handled(port: int, count: int, process: Process) -> float:
 
 
 if __name__ == "__main__":
-    parts = start, jobs, latency, learner, workers, memory, files
+    parts = start, jobs, latency, learner, workers, memory, files, dashboard
     harness.main({part.__name__: part for part in parts}, "Measure", "Result")

@@ -18,7 +18,7 @@ def worth_labelling(transaction: Transaction, entries: Sequence[Entry], count: i
     """
     labelled = [entry for entry in entries if entry.post.probabilities]
     pool = [entry for entry, gold in still_current(transaction, labelled) if not gold]
-    samples = random.sample(pool, min(len(pool), (count + 1) // 2))
+    samples = random.sample(pool, (min(len(pool), count) + 1) // 2)
     taken = {entry.post.text for entry in samples}
     others = {entry.post.text: entry for entry in pool if entry.post.text not in taken}
     torn = heapq.nsmallest(min(_CLOSE_CALLS, 1 + len(others) // 4), others.values(), key=_margin)

@@ -5,8 +5,10 @@ from math import log
 from statistics import fmean, median
 from typing import NamedTuple
 
-# By chance once in 100,000 looks, and a day has a few thousand.
-_Z = 4.3
+# By chance once in 50,000 looks, and a day has about a thousand that differ.
+_Z = 4.1
+# An hour of a perfectly steady feed often seems this much more varied than it is.
+_ORDINARY_DISPERSION = 1.5
 # With many posts, any rise is beyond chance.
 _LEAST_RATIO = 1.5
 _LEAST_POSTS = 10
@@ -63,4 +65,4 @@ def _is_beyond_chance(deviance: float, squares: Sequence[float]) -> bool:
     """A G-test. Reposts come in clumps, so chance is as wide as the feed has lately varied."""
     # The median of a chi-square is 0.455 of its mean, and an earlier jump does not move it.
     dispersion = min(fmean(squares), median(squares) / 0.455)
-    return deviance >= _Z**2 * max(1, dispersion)
+    return deviance >= _Z**2 * (dispersion if dispersion > _ORDINARY_DISPERSION else 1)
