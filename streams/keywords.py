@@ -14,7 +14,22 @@ def any_of(phrases: Iterable[str]) -> re.Pattern[str]:
 
 
 def folded(text: str) -> str:
-    return unicodedata.normalize("NFC", _LINK.sub(" ", text.casefold()).replace("’", "'"))
+    # Searching the whole text for links costs four times as much.
+    words = caseless(text).split()
+    return " ".join([_LINK.sub(" ", one) if "/" in one or "www." in one else one for one in words])
+
+
+def caseless(text: str) -> str:
+    return unicodedata.normalize("NFC", text.casefold().replace("’", "'"))
+
+
+def longest_word(phrase: str) -> str:
+    """A `caseless` text without it lacks the phrase too, which is far quicker to find out."""
+    return max(_words(phrase).split(), key=len)
+
+
+def _words(phrase: str) -> str:
+    return caseless(phrase.replace("\ufe0f", "")).strip()
 
 
 def _pattern(phrase: str) -> str:
@@ -23,8 +38,7 @@ def _pattern(phrase: str) -> str:
     >>> _pattern("Deutsche  Bahn"), _pattern("🚆")
     ('(?<!\\w)deutsche\\s+bahn(?!\\w)', '🚆')
     """
-    words = phrase.casefold().replace("’", "'").replace("\ufe0f", "")
-    words = unicodedata.normalize("NFC", words).strip()
+    words = _words(phrase)
     before = r"(?<!\w)" if re.match(r"[\w#@]", words) else ""
     after = r"(?!\w)" if re.match(r"\w", words[-1:]) else ""
     return before + r"\s+".join(map(re.escape, words.split())) + after

@@ -1,5 +1,6 @@
 """Compares the challenger with the base and the served model, on labels that none had learned."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -86,7 +87,8 @@ def standing(bouts: Sequence[Bout]) -> Standing:
     """
     samples = _standing([bout for bout in bouts if bout.sample])
     is_lost = any(lead.holds(0) and not lead.holds(0.5) for lead in samples)
-    return samples if samples.wins or is_lost else _standing(bouts)
+    is_all = samples.over_base.posts == len(bouts)
+    return samples if samples.wins or is_lost or is_all else _standing(bouts)
 
 
 def _standing(bouts: Sequence[Bout]) -> Standing:
@@ -99,8 +101,8 @@ def _lead(bouts: Sequence[Bout], rival: Callable[[Bout], Label]) -> Lead:
     if not (posts := len(bouts)):
         return Lead()
     counts = np.zeros((3, 3, 3))
-    for bout in bouts:
-        counts[tuple(map(LABELS.index, (bout.gold, rival(bout), bout.challenger)))] += 1
+    for kind, count in Counter((one.gold, rival(one), one.challenger) for one in bouts).items():
+        counts[tuple(map(LABELS.index, kind))] = count
     draws = np.random.default_rng(0).multinomial(posts, counts.ravel() / posts, _RESAMPLES)
     tables = np.concatenate([[counts], draws.reshape(-1, 3, 3, 3)])
     gains = _f1(tables.sum(axis=2)) - _f1(tables.sum(axis=3))

@@ -22,6 +22,7 @@ from stimmung.schemas.messages import Feedback
 Row = Sequence[str]
 
 AGENTS = "--stage", "normalizer", "--stage", "scorer", "--stage", "classifier"
+_GOLD = "id", "text", "lang", "label"
 LONG_STREAM = 2_000_000
 LATENCY_RATE, LATENCY_SECONDS = 1_000, 30
 
@@ -152,9 +153,9 @@ def memory(bench: Bench) -> Iterator[Row]:
             with bench.process(deployment.worker(), ONE_CORE) as worker:
                 await deployment.warm_up(worker)
                 # So that river is loaded, and both languages are served with what it has learned.
-                lessons = [
-                    Feedback(id=one, label="neutral", text="x", lang=one) for one in ("de", "en")
-                ]
+                examples = bench.corpus("potts/train")[:1_000] + bench.corpus("tweeteval/dev")
+                lessons = [Feedback(**{key: one[key] for key in _GOLD}) for one in examples]
+                lessons = [one for one in lessons if one.label != "mixed"]
                 await deployment.sender.send("feedback", lessons)
                 begin, posts = time.perf_counter(), islice(ever_new(bench.untagged_mix), count)
                 while some := list(islice(posts, 10_000)):

@@ -1,5 +1,6 @@
 """Watches: named sets of keywords."""
 
+import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Final
@@ -8,7 +9,7 @@ from uuid import uuid4
 from msgspec import Struct
 
 from stimmung.schemas.errors import InvalidRecordError
-from stimmung.streams.keywords import any_of, folded
+from stimmung.streams.keywords import any_of, caseless, folded, longest_word
 from stimmung.streams.stores.base import STATE, Transaction
 
 MAX_WATCHES: Final = 20
@@ -18,7 +19,6 @@ EVERYTHING: Final = "all"
 _LONGEST_NAME = 60
 _MOST_KEYWORDS = 100
 _LONGEST_KEYWORD = 100
-_pattern = lru_cache(4 * MAX_WATCHES)(any_of)
 
 
 class Watch(Struct):
@@ -61,11 +61,20 @@ class Matcher:
     """
 
     def __init__(self, watches: Sequence[Watch]) -> None:
-        self._searches = [(watch.id, _pattern(watch.keywords).search) for watch in watches]
+        self._patterns = {watch.id: _prepared(watch.keywords)[0] for watch in watches}
+        self._clues = [(word, one.id) for one in watches for word in _prepared(one.keywords)[1]]
 
     def __call__(self, text: str) -> list[str]:
         """The ids of the watches that a text belongs to."""
-        if not self._searches:
+        if not self._clues:
+            return []
+        plain = caseless(text)
+        if not (likely := {watch_id for word, watch_id in self._clues if word in plain}):
             return []
         text = folded(text)
-        return [watch_id for watch_id, search in self._searches if search(text)]
+        return [watch_id for watch_id in likely if self._patterns[watch_id].search(text)]
+
+
+@lru_cache(4 * MAX_WATCHES)
+def _prepared(keywords: tuple[str, ...]) -> tuple[re.Pattern[str], set[str]]:
+    return any_of(keywords), set(map(longest_word, keywords))
