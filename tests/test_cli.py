@@ -68,7 +68,7 @@ def test_run_then_feedback_changes_what_classify_says(stimmung, write_lines):
     rows = [f"{post['id']};Positiv" for post in parse_lines(run.stdout)]
     write_lines("gold.csv", ["id;label", *rows, "x;great"])
     feedback = stimmung("feedback", "gold.csv", status=1)
-    assert "30 learned" in feedback.stdout
+    assert "30 accepted" in feedback.stdout
     assert "over 30 labels" in feedback.stdout
     assert "line 32: unknown label 'great'" in feedback.stderr
     assert "version 0 is served" in feedback.stdout

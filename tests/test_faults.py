@@ -8,7 +8,7 @@ import pytest
 import services
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from deployment import AGENTS, Deployment, eventually, ids, posts, stop
-from helpers import TEXT, teaching
+from helpers import TEXT
 
 LABELS = "negative", "neutral", "positive"
 # Right after a stage's second batch has been passed on, and before its offsets are committed.
@@ -173,9 +173,8 @@ def test_redis_goes_away_and_comes_back(kafka, stimmung, tmp_path):
         feedback = gold(batch[::2])
         deployment.send("raw", batch[:200])
         deployment.send("feedback", feedback[:100])
-        deployment.send("feedback", teaching())
         deployment.quality(100)
-        deployment.settle()
+        stimmung("models", "promote", "--trust-labels", *deployment.options)
         batch.append(last := deployment.label(TEXT))
         assert last["model"]["version"] > 0
 

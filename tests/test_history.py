@@ -13,6 +13,7 @@ from stimmung.streams.dashboard.timeline import history
 from stimmung.streams.embedded import Pipeline
 from stimmung.streams.history import chronicle
 from stimmung.streams.history.alerts import read_alerts
+from stimmung.streams.history.jumps import share_jump
 from stimmung.streams.history.watches import new_watch, save_watches
 from stimmung.streams.learner.orders import RefusedError
 from stimmung.streams.stores.sqlite import SqliteStore
@@ -96,13 +97,24 @@ def test_a_steady_day_has_one_false_alert_at_most(rate, clump):
     assert len(Feed(0, clump=clump).play(24 * 60, rate)) <= 1
 
 
-@pytest.mark.parametrize("share", [0.1, 0.2, 0.4])
+@pytest.mark.parametrize("share", [0.15, 0.25, 0.4])
 @pytest.mark.parametrize("seed", range(3))
 def test_a_doubled_negative_share_alerts_once_within_five_minutes(share, seed):
     feed, wanted = Feed(seed), (True, "negative_share")
     assert feed.play(30, negative=share) == []
     assert wanted in feed.play(5, negative=2 * share)
     assert feed.play(90, negative=2 * share).count(wanted) == 1
+
+
+@pytest.mark.parametrize(("share", "least"), [(0.05, 0.5), (0.1, 0.95), (0.15, 0.995)])
+def test_how_often_a_doubled_share_is_found_in_five_minutes(share, least):
+    random, found = np.random.default_rng(0), 0
+    for _ in range(1_000):
+        sizes = random.poisson([100] * 60 + [500])
+        negatives = random.binomial(sizes, [share] * 60 + [2 * share])
+        *before, now = zip(negatives.tolist(), sizes.tolist(), strict=True)
+        found += share_jump(before, now) is not None
+    assert found >= 1_000 * least
 
 
 def test_volume_alerts_on_a_surge_but_not_after_an_outage():

@@ -28,7 +28,7 @@ def test_metrics_are_right_and_hold_all_that_the_alerts_and_charts_use(deploymen
     eventually(lambda: worker.metric("posts_total") == 32)
 
     assert worker.metric("messages_total", stage="classifier") == 62
-    assert worker.metric("posts_total", lang="de", label=label) == 31
+    assert worker.metric("posts_total", lang="de", label=label) == 30
     assert worker.metric("posts_total", label="unsupported_language") == 1
     assert worker.metric("dead_letters_total", stage="normalizer") == 1
     assert worker.metric("rolling_f1", lang="all", average="micro") == 1

@@ -47,7 +47,7 @@ Event = LabelledPost | Deletion | Feedback
 class Fate(StrEnum):
     """What became of a piece of feedback."""
 
-    LEARNED = "learned"
+    LEARNED = "accepted"
     TAKEN_BACK = "taken back"
     WAITING = "waiting for their posts"
     KNOWN = "already known or outdated"
