@@ -12,6 +12,7 @@ from stimmung.schemas.spellings import parse_label
 from stimmung.streams import embedded
 from stimmung.streams.batching import batches
 from stimmung.streams.learner import Fate, Quality
+from stimmung.streams.learner.mixing import mixed
 from stimmung.streams.learner.orders import Promote
 from stimmung.streams.stores.sqlite import SqliteStore
 
@@ -38,11 +39,12 @@ class Analyzer:
         gold = [parse_label(label) for label in _many(labels, "labels")]
         if len(posts) != len(gold):
             raise ValueError(f"{len(posts)} texts, but {len(gold)} labels")
-        label_of = {post.id: label for post, label in zip(posts, gold, strict=True)}
-        learned = 0
-        for batch in batches(posts):
-            self._pipeline.process(batch)
-            feedback = [Feedback(id=post.id, label=label_of[post.id]) for post in batch]
+        by_id, learned = {post.id: post for post in posts}, 0
+        pairs = zip(posts, gold, strict=True)
+        for feedback in batches(
+            mixed([Feedback(id=post.id, label=label, text=post.text) for post, label in pairs])
+        ):
+            self._pipeline.process([by_id[one.id] for one in feedback])
             learned += self._pipeline.learn(feedback)[Fate.LEARNED]
         return learned
 

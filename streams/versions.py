@@ -86,8 +86,9 @@ class Catalogue:
         listed = transaction.get(STATE, self._key, list[Version]) or []
         self.versions = [Version(0, "base", "The base model, which never changes."), *listed]
         for number in range(max(self.newest, self.served - _KEPT_IN_FORMAT_1), self.served):
-            labels, reason = labels_before_guard(transaction, base), "Served without a check."
-            self.versions.append(Version(number + 1, "unguarded", reason, None, labels, labels))
+            through, reason = labels_before_guard(transaction, base), "Served without a check."
+            labels = through if number + 1 == self.served else 0
+            self.versions.append(Version(number + 1, "unguarded", reason, None, labels, through))
 
     @property
     def newest(self) -> int:
@@ -129,13 +130,12 @@ class Catalogue:
             self._transaction.delete(STATE, version_key(self._base, self.versions.pop(1).number))
         self.pin(None)
 
-    def restore(self, number: int) -> Version:
+    def restore(self, number: int) -> None:
         version, weights = self.get(number), self.weights(number) or Adaptation.neutral()
         reason = f"An operator restored version {number}."
         self.publish(
             weights, "restored", reason, version.labels, version.through, version.set_aside
         )
-        return version
 
     def pin(self, number: int | None) -> None:
         """Serve it until further notice. With None, serve the newest again."""

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from helpers import teaching
 
 import stimmung
 
@@ -20,6 +21,15 @@ def test_learning_is_kept_only_in_a_named_state(tmp_path):
     analyzer.promote()
     assert stimmung.load(state=tmp_path).classify([TEXT])[0].label == "positive"
     assert stimmung.load().classify([TEXT])[0].label != "positive"
+
+
+def test_labels_sorted_over_several_batches_are_all_learned():
+    analyzer, lessons = stimmung.load(), sorted(teaching(2_600), key=lambda one: one["label"])
+    analyzer.learn(*([one[field] for one in lessons] for field in ("text", "label")), lang="de")
+    served = analyzer.classify([one["text"] for one in lessons], lang="de")
+    assert (
+        sum(one["label"] == post.label for one, post in zip(lessons, served, strict=True)) > 2_450
+    )
 
 
 def test_threads_may_share_an_analyzer():

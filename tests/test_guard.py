@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 from random import Random
 
@@ -9,6 +10,7 @@ import pytest
 from bench.learning import Corpora, Learning, burst
 from helpers import TEXT, parse_lines, read_lines, teaching
 
+from stimmung.models.folders import Models
 from stimmung.schemas.messages import LABELS, Deletion, Feedback, Post
 from stimmung.streams import embedded
 from stimmung.streams.dashboard.timeline import history
@@ -20,7 +22,9 @@ from stimmung.streams.stores.sqlite import FILE, SqliteStore
 SPOILERS = {
     "random": lambda label, random: random.choice(LABELS),
     "swapped": lambda label, random: LABELS[2 - LABELS.index(label)],
-    "alike": lambda label, random: "positive",
+    "one-sided": lambda label, random: "positive",
+    "swapped with neutral": lambda label, random: LABELS[(1, 0, 2)[LABELS.index(label)]],
+    "one-sided, without neutral": lambda label, random: label.replace("neutral", "negative"),
 }
 
 
@@ -56,8 +60,9 @@ def test_wrong_labels_are_named_and_never_learned(pipeline, kind):
     assert "clearly better than the base model" in good.versions[0].reason
     report = send(pipeline, spoiled(kind))
     assert "The labels look wrong" in report.status
-    assert kind in report.status
-    assert (report.learned, report.served, probe(pipeline)) == (good.learned, 1, taught)
+    assert kind.split()[0].strip(",") in report.status
+    assert (report.served, probe(pipeline)) == (1, taught)
+    assert report.learned <= good.learned + 2 * good.pending, "only what hid behind good labels"
     report = send(pipeline, teaching(600, "later"))
     assert not report.labels_look_wrong
     assert report.learned > good.learned + 300
@@ -105,14 +110,15 @@ def test_corrections_teach_with_the_posts_before_them(pipeline, origin):
 
 
 def test_a_drift_is_marked_and_learned_faster(models, monkeypatch):
-    """From one label to the next, what was positive is neutral."""
+    """From one label to the next, much that was positive is neutral."""
 
     def labels_until_served():
         pipeline = Pipeline(models, SqliteStore())
         send(pipeline, teaching(2_000))
         assert not any(m.kind == "drift" for m in history(pipeline.store, models, "1h", None).marks)
         later = teaching(3_000, "later")
-        later = [one | {"label": "neutral"} if one["label"] == "positive" else one for one in later]
+        changed = {TEXT, *(one["text"] for one in later[:60] if one["label"] == "positive")}
+        later = [one | {"label": "neutral"} if one["text"] in changed else one for one in later]
         for start in range(0, len(later), 25):
             send(pipeline, later[start : start + 25])
             if probe(pipeline).label == "neutral":
@@ -159,6 +165,38 @@ def test_overwriting_good_labels_with_wrong_ones_leaves_the_served_model(fresh):
     before = probe(fresh)
     send(fresh, [one | {"label": SPOILERS["swapped"](one["label"], None)} for one in lessons])
     assert probe(fresh) == before
+    neutral = next(one for one in lessons if one["label"] == "neutral")
+    send(fresh, [neutral], label=None)
+    assert probe(fresh) == before, "what is left of its labels would make another model"
+
+
+def test_a_mended_file_is_checked_whole(fresh):
+    send(fresh, [one | {"label": SPOILERS["swapped"](one["label"], None)} for one in teaching(400)])
+    report = send(fresh, teaching(400))
+    assert (report.set_aside, report.learned + report.pending, probe(fresh).label) == (
+        0,
+        400,
+        "positive",
+    )
+
+
+def test_labels_taken_back_under_a_pin_leave_with_it(fresh):
+    frozen = probe(fresh).probabilities
+    send(fresh, teaching())
+    order(fresh, Pin, 1)
+    assert send(fresh, teaching(), label=None).learned == 0
+    assert probe(fresh).probabilities != frozen
+    order(fresh, Pin, None)
+    assert probe(fresh).probabilities == frozen
+
+
+def test_a_restore_holds_for_another_base_model(fresh):
+    send(fresh, teaching())
+    order(fresh, Restore, 0)
+    other = Models()
+    other._loaded["de"] = replace(other["de"], bias=other["de"].bias + 0.1)
+    report = Pipeline(other, fresh.store).reports()[0]
+    assert (report.served, report.learned, report.set_aside) == (0, 0, 200)
 
 
 def test_the_models_command(stimmung, write_lines, tmp_path):
@@ -179,7 +217,7 @@ def test_the_models_command(stimmung, write_lines, tmp_path):
     assert classified()["label"] != served["label"]
     assert "no version 7" in stimmung("models", "restore", "7", status=2).stderr
 
-    assert len(parse_lines(stimmung("models", "export-labels", "--all").stdout)) == 350
+    assert len(parse_lines(stimmung("models", "export-labels", "--all").stdout)) == 366
     stimmung("models", "export-labels", "-o", "corpus.jsonl")
     assert {one["id"][0] for one in read_lines(tmp_path / "corpus.jsonl")} == {"t"}
     stimmung("train", "fast", "corpus.jsonl", "-o", "retrained")
@@ -199,7 +237,8 @@ def test_a_state_in_format_1_opens_whole(models, tmp_path):
     pipeline.process([Post(id="early", text="Mist", lang="de")])
     report = send(pipeline, [{"id": "p11", "label": "positive"}])
     assert (report.learned, report.pending, pipeline.quality().count) == (10, 2, 10)
-    assert [one.version for one in order(pipeline, Restore, 1).versions] == [3, 2, 1, 0]
+    report = order(pipeline, Restore, 1)
+    assert ([one.version for one in report.versions], report.learned) == ([3, 2, 1, 0], 8)
     assert probe(pipeline).label == "positive"
 
 

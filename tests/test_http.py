@@ -78,6 +78,17 @@ def test_posts_words_tables_and_deletions(site):
     assert site.request("GET", "/api/gold").text == ""
 
 
+def test_an_earlier_period_has_its_posts_after_the_feed_has_moved_on(site):
+    early = [one | {"created_at": "2020-05-01T10:00:00Z"} for one in FEED]
+    site.post("/api/classify", [*early, {"text": "Null", "created_at": "0001-01-01T00:00:00Z"}])
+    site.post("/api/classify", posts(5_000))
+    assert site.get("/api/posts", q="chaos") == []
+    period = {"start": "2020-05-01T09:30:00Z", "end": "2020-05-01T10:30:00Z"}
+    assert ids(site.get("/api/posts", q="chaos", **period)) == ["4", "1"]
+    assert [watch["posts"] for watch in site.get("/api/watches", **period)] == [4, 3]
+    assert sum(site.get("/api/history")["series"][0]["neutral"]) == 1
+
+
 def test_the_description_is_valid_and_true(site):
     site.post("/api/classify", lessons := teaching())
     site.post("/api/feedback", lessons)

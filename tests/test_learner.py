@@ -32,7 +32,7 @@ def probe(pipeline):
 
 
 def teach(pipeline):
-    pipeline.learn([Feedback(**one) for one in teaching(125)])
+    pipeline.learn([Feedback(**one) for one in teaching()])
 
 
 def promoted(pipeline):

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from stimmung.models.arrays import Floats
+from stimmung.models.arrays import Floats, Ints
 from stimmung.schemas.messages import LABELS, Label
 
 Sanity = Literal["sane", "undecided", "random", "swapped", "one-sided"]
@@ -20,9 +20,15 @@ _CHANCE = 0.5
 # The public corpora's labels agree with the shipped models on 66% to 86% of pairs.
 _LEAST_OF_SANE_LABELS = 0.62
 _Z_TO_TRUST = 3.0
-# A burst of bad labels is checked many times, and must not pass once by luck.
-_Z_TO_TRUST_AGAIN = 4.0
 _Z_TO_DOUBT = 2.5
+# Neighbouring labels have few pairs, so it is enough that they do not clearly disagree.
+_Z_FOR_NEIGHBOURS = -1.0
+# A burst of bad labels is checked many times, and must not pass once by luck.
+_Z_AFTER_DOUBT = 1.0
+_LONGEST_RUN = 50
+# A label is missing if the base model gives it this many times as often.
+_MISSING_RATIO = 20
+_MISSED_TO_WAIT, _MISSED_TO_DOUBT = 4, 50
 
 
 class Agreement(NamedTuple):
@@ -31,26 +37,44 @@ class Agreement(NamedTuple):
     share: float
     error: float
 
-    def sanity(self, *, after_doubt: bool) -> Sanity:
-        z = (self.share - _CHANCE) / self.error
-        if z >= (_Z_TO_TRUST_AGAIN if after_doubt else _Z_TO_TRUST):
-            return "sane"
-        if (_LEAST_OF_SANE_LABELS - self.share) / self.error < _Z_TO_DOUBT:
-            return "undecided"
-        return "swapped" if z <= -_Z_TO_TRUST else "random"
+    @property
+    def z(self) -> float:
+        return (self.share - _CHANCE) / self.error
 
 
-def agreement(labels: Sequence[Label], logits: Floats, groups: Sequence[Hashable]) -> Agreement:
-    """Jonckheere's trend test, within groups that are weighted as in van Elteren's.
-
-    >>> logits = np.array([[2, 0, 0], [0, 1, 0], [0, 0, 2]])
-    >>> agreement(["negative", "neutral", "positive"], logits, "aaa").share
-    1.0
-    >>> agreement(["positive", "neutral", "negative"], logits, "aaa").share
-    0.0
-    """
+def judge(
+    labels: Sequence[Label], logits: Floats, groups: Sequence[Hashable], *, after_doubt: bool
+) -> tuple[Sanity, float]:
+    """With the share of agreeing pairs that the verdict rests on. Pairs lie within a group."""
     ranks = np.array([LABELS.index(label) for label in labels])
     polarity = logits[:, 2] - logits[:, 0]
+    overall = agreement(ranks, polarity, groups)
+    sides = (np.flatnonzero(ranks != other).tolist() for other in (0, 2))
+    by_side = (agreement(ranks[rows], polarity[rows], [groups[n] for n in rows]) for rows in sides)
+    neighbours = min(by_side, key=lambda found: found.z)
+    given, expected = (np.bincount(some, minlength=3) for some in (ranks, logits.argmax(axis=1)))
+    missed = expected[given * _MISSING_RATIO < expected].max(initial=0)
+    is_run = len(labels) >= _LONGEST_RUN and len(set(labels[-_LONGEST_RUN:])) == 1
+
+    for found in overall, neighbours:
+        if found.z <= -_Z_TO_TRUST:
+            return "swapped", found.share
+    if is_run or missed >= _MISSED_TO_DOUBT:
+        return "one-sided", overall.share
+    caution = _Z_AFTER_DOUBT * after_doubt
+    if overall.z >= _Z_TO_TRUST + caution:
+        is_sound = neighbours.z >= _Z_FOR_NEIGHBOURS + caution and missed < _MISSED_TO_WAIT
+        return "sane" if is_sound else "undecided", overall.share
+    is_random = (_LEAST_OF_SANE_LABELS - overall.share) / overall.error >= _Z_TO_DOUBT
+    return "random" if is_random else "undecided", overall.share
+
+
+def agreement(ranks: Ints, polarity: Floats, groups: Sequence[Hashable]) -> Agreement:
+    """Jonckheere's trend test, within groups that are weighted as in van Elteren's.
+
+    >>> agreement(np.array([0, 1, 2, 2]), np.array([-2.0, 0.5, 0.1, 3.0]), "aaaa").share
+    0.8
+    """
     members = defaultdict(list)
     for row, group in enumerate(groups):
         members[group].append(row)
@@ -58,9 +82,8 @@ def agreement(labels: Sequence[Label], logits: Floats, groups: Sequence[Hashable
     for rows in members.values():
         weight = 1 / (len(rows) + 1)
         is_above = np.greater.outer(ranks[rows], ranks[rows])
-        surplus += (
-            weight * np.sign(np.subtract.outer(polarity[rows], polarity[rows]))[is_above].sum()
-        )
+        order = np.sign(np.subtract.outer(polarity[rows], polarity[rows]))
+        surplus += weight * order[is_above].sum()
         pairs += weight * is_above.sum()
         ties = sum(map(_kendall_variance, Counter(ranks[rows].tolist()).values()))
         variance += weight**2 * (_kendall_variance(len(rows)) - ties)

@@ -65,14 +65,14 @@ def dashboard(
 
 
 def _follow_other_processes(hub: "Hub") -> None:
-    from stimmung.streams.dashboard.board import WATCH_POSTS
+    from stimmung.streams.dashboard.board import FEED_POSTS
     from stimmung.streams.dashboard.past import past_posts
     from stimmung.streams.learner import count_posts
 
     store, served = hub.runner.store, hub.runner.served
     shown = count_posts(store)
     while True:
-        time.sleep(1)
+        time.sleep(0.2)
         if (total := count_posts(store)) > shown:
-            hub.show(past_posts(store, served, min(total - shown, WATCH_POSTS))[::-1])
+            hub.show(past_posts(store, served, min(total - shown, FEED_POSTS))[::-1])
         shown = total

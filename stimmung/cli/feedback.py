@@ -6,13 +6,13 @@ from msgspec.structs import replace
 
 from stimmung.cli import options
 from stimmung.cli.cluster import send
-from stimmung.cli.intake import Intake, progress
+from stimmung.cli.intake import Intake, are_all_there, progress
 from stimmung.cli.servers import cluster_or_state, servers
 from stimmung.schemas.decoding import FEEDBACK
 from stimmung.schemas.messages import Origin
 from stimmung.streams.cluster.settings import Cluster
 
-# Large, because labels are mixed within a batch, and one that changes any costs a relearning.
+# Large, because each batch that changes an earlier label costs a relearning.
 _BATCH_SIZE = 10_000
 
 
@@ -42,13 +42,15 @@ def feedback(
     Each record has a `label`, and the `id` of a post that `run` or a worker has labelled, or a
     `text` of its own.
     """
+    from stimmung.streams.learner.mixing import mixed_across
+
     batches = intake.batches(files, FEEDBACK, _BATCH_SIZE)
+    if are_all_there(files):
+        batches = mixed_across(batches, _BATCH_SIZE)
     if origin:
         batches = ([replace(one, origin=origin) for one in batch] for batch in batches)
     if cluster := cluster_or_state(cluster):
-        from stimmung.streams.learner.mixing import mixed
-
-        send(cluster, "feedback", map(mixed, batches))
+        send(cluster, "feedback", batches)
     else:
         from stimmung.models.folders import Models
         from stimmung.streams.embedded import Pipeline

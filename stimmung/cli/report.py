@@ -36,7 +36,12 @@ def print_models(reports: Sequence[ModelReport]) -> None:
         for one in report.versions:
             mark = ("pinned" if report.pinned else "served") * (one.version == report.served)
             published = f"{one.published_at:%Y-%m-%d %H:%M}" if one.published_at else ""
-            table.add_row(f"{one.version} {mark}", f"{one.labels:,}", published, one.reason)
+            table.add_row(
+                f"{one.version} {mark}",
+                f"{one.labels:,}" if one.labels else "",
+                published,
+                one.reason,
+            )
         console.print(f"{report.lang}: {report.model}", style="bold")
         console.print(
             f"Gold labels: {report.learned:,} learned, {report.pending:,} waiting for their check, "

@@ -67,7 +67,9 @@ class Access:
         self._check_host(request)
         _check_origin(request)
         # The page and its scripts hold no data, and ask for the token themselves.
-        is_open = request.path in ("/", "/healthz") or request.path.startswith("/static/")
+        is_open = request.path in ("/", "/healthz", "/openapi.json") or request.path.startswith(
+            "/static/"
+        )
         if not (is_open or self.admits(request)):
             raise RequestError(401, "send the token in the header Authorization: Bearer TOKEN")
         return await handler(request)

@@ -133,8 +133,10 @@ class Api:
         """All posts and each watch, with the words that drive them."""
         reports = []
         for watch in None, *self._hub.watches():
-            entries = self._hub.entries(watch.id if watch else EVERYTHING)
-            entries = list(islice(filter(query.has, entries), WATCH_POSTS))
+            entries = self._hub.entries(
+                watch.id if watch else EVERYTHING, queries.past_period(query)
+            )
+            entries = [entry for entry in entries if queries.is_since(query, entry)][:WATCH_POSTS]
             name, keywords = (watch.name, watch.keywords) if watch else (None, ())
             since = watch and watch.counted_from
             counted_from = datetime.fromtimestamp(since, UTC) if since else None
@@ -155,6 +157,7 @@ class Api:
     @routes("DELETE", "/api/watches")
     def remove_watch(self, query: queries.WatchName) -> queries.WatchName:
         """Remove a watch."""
+        queries.Filters(watch=query.name).selection(self._hub.watches())
         self._hub.order(RemoveWatch(query.name))
         return query
 
@@ -182,8 +185,11 @@ class Api:
     @routes("GET", "/api/queue")
     def queue(self, query: queries.QueueQuery) -> list[Card]:
         """Posts that are worth labelling: half at random, half those on which the model is torn."""
-        entries = list(self._found(queries.Search(lang=query.lang)))
-        return worth_labelling(self._hub.reading(), entries, query.limit)
+        feed, watched = (
+            list(self._found(queries.Search(lang=query.lang, watch=name)))
+            for name in ("", query.watch)
+        )
+        return worth_labelling(self._hub.reading(), feed, watched, query.limit)
 
     @routes("GET", "/api/status")
     def status(self) -> Status:
@@ -217,8 +223,10 @@ class Api:
         selection, words = query.selection(self._hub.watches()), query.q.casefold().split()
         return (
             entry
-            for entry in self._hub.entries(selection.watch_id)
-            if selection.has(entry) and all(word in entry.post.text.casefold() for word in words)
+            for entry in self._hub.entries(selection.watch_id, queries.past_period(query))
+            if selection.has(entry)
+            and queries.is_since(query, entry)
+            and all(word in entry.post.text.casefold() for word in words)
         )
 
 

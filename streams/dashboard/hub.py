@@ -1,7 +1,9 @@
 """One dashboard's state: labelled posts come in here, and requests read from here."""
 
 import threading
+import time
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 from stimmung.schemas.messages import Deletion, LabelledPost
 from stimmung.streams.dashboard.board import Board, Entry
@@ -15,6 +17,7 @@ from stimmung.streams.metrics import Metrics
 from stimmung.streams.stores.base import Transaction
 
 _ORDER_SECONDS = 20
+_KEPT_PERIODS = 3
 
 
 class Hub:
@@ -29,6 +32,8 @@ class Hub:
         # Why no posts can arrive.
         self.fault: str | None = None
         self._showing, self._recalling, self._ordering = (threading.Lock() for _ in range(3))
+        # A period's posts are kept for the minute, as a page asks for them every second.
+        self._board_for = lru_cache(_KEPT_PERIODS)(lambda period, minute: Board())
         self.watches()
 
     def show(self, outputs: Sequence[LabelledPost | Deletion]) -> None:
@@ -52,12 +57,16 @@ class Hub:
             self.runner.learner.submit(order, _ORDER_SECONDS)
         self.watches()
 
-    def entries(self, watch_id: str) -> list[Entry]:
-        """Newest first. Earlier posts are fetched only once somebody looks."""
-        if self.board.lacks_past(watch_id):
+    def entries(self, watch_id: str, period: range | None = None) -> list[Entry]:
+        """Newest first. Remembered posts are fetched only once somebody looks."""
+        board = self.board if period is None else self._board_for(period, time.monotonic() // 60)
+        if board.watches != self.board.watches:
+            board.set_watches(self.board.watches)
+        if board.lacks_past(watch_id):
             with self._recalling:
-                if count := self.board.lacks_past(watch_id):
-                    watch = next((one for one in self.board.watches if one.id == watch_id), None)
-                    posts = past_posts(self.runner.store, self.runner.served, count, watch)
-                    self.board.add_past(watch_id, posts)
-        return self.board.entries(watch_id)
+                if count := board.lacks_past(watch_id):
+                    watch = next((one for one in board.watches if one.id == watch_id), None)
+                    runner = self.runner
+                    posts = past_posts(runner.store, runner.served, count, watch, period)
+                    board.add_past(watch_id, posts)
+        return board.entries(watch_id)

@@ -11,16 +11,20 @@ from stimmung.streams.stores.base import Transaction
 _CLOSE_CALLS = 200
 
 
-def worth_labelling(transaction: Transaction, entries: Sequence[Entry], count: int) -> list[Card]:
-    """Random posts, which measure the model fairly, and as many on which it is torn.
+def worth_labelling(
+    transaction: Transaction, feed: Sequence[Entry], watched: Sequence[Entry], count: int
+) -> list[Card]:
+    """Random posts of the feed, which measure fairly, and watched ones on which the model is torn.
 
     They are shuffled, so that nobody can tell one kind from the other.
     """
-    labelled = [entry for entry in entries if entry.post.probabilities]
-    pool = [entry for entry, gold in still_current(transaction, labelled) if not gold]
+    pool, candidates = (
+        [one for one, gold in still_current(transaction, entries) if one.post.label and not gold]
+        for entries in (feed, watched)
+    )
     samples = random.sample(pool, (min(len(pool), count) + 1) // 2)
     taken = {entry.post.text for entry in samples}
-    others = {entry.post.text: entry for entry in pool if entry.post.text not in taken}
+    others = {entry.post.text: entry for entry in candidates if entry.post.text not in taken}
     torn = heapq.nsmallest(min(_CLOSE_CALLS, 1 + len(others) // 4), others.values(), key=_margin)
     torn = random.sample(torn, min(len(torn), count // 2))
     cards = [card(entry, None, "sample") for entry in samples] + [card(one, None) for one in torn]

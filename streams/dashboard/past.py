@@ -15,10 +15,18 @@ from stimmung.streams.versions import ServedModels
 
 
 def past_posts(
-    store: Store, served: ServedModels, count: int, watch: Watch | None = None
+    store: Store,
+    served: ServedModels,
+    count: int,
+    watch: Watch | None = None,
+    period: range | None = None,
 ) -> list[LabelledPost]:
     """Newest first. The learner keeps no terms or probabilities, so today's model gives them."""
-    remembered: Iterable[tuple[str, Remembered]] = recall(store) if watch else recall(store, count)
+    remembered: Iterable[tuple[str, Remembered]] = (
+        recall(store) if watch or period is not None else recall(store, count)
+    )
+    if period is not None:
+        remembered = (one for one in remembered if (one[1].time or 0) in period)
     if watch:
         watches_of = Matcher([watch])
         remembered = (one for one in remembered if watches_of(one[1].text or ""))

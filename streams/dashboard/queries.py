@@ -15,6 +15,8 @@ from stimmung.streams.dashboard.timeline import Range
 from stimmung.streams.history.watches import EVERYTHING, Watch
 
 Moment = Annotated[datetime, Meta(tz=True)]
+Start = Annotated[Moment | None, Meta(description="Only posts since then.")]
+End = Annotated[Moment | None, Meta(description="Only remembered posts before then.")]
 
 
 class Selection(NamedTuple):
@@ -47,6 +49,8 @@ class Filters(Struct, forbid_unknown_fields=True):
 
 class Search(Filters):
     q: Annotated[str, Meta(max_length=200, description="Words that the text must all hold.")] = ""
+    start: Start = None
+    end: End = None
 
 
 class Page(Search):
@@ -55,6 +59,7 @@ class Page(Search):
 
 class QueueQuery(Struct, forbid_unknown_fields=True):
     lang: Annotated[list[str], Meta(description="Any of these languages.")] = []
+    watch: Annotated[str, Meta(description="For the posts on which the model is torn.")] = ""
     limit: Annotated[int, Meta(ge=1, le=200)] = 10
 
 
@@ -64,13 +69,18 @@ class HistoryQuery(Struct, forbid_unknown_fields=True):
 
 
 class Period(Struct, forbid_unknown_fields=True):
-    start: Annotated[Moment | None, Meta(description="Take words from posts since then.")] = None
-    end: Annotated[Moment | None, Meta(description="And before then.")] = None
+    start: Start = None
+    end: End = None
 
-    def has(self, entry: Entry) -> bool:
-        return (not self.start or self.start.timestamp() <= entry.time) and (
-            not self.end or entry.time < self.end.timestamp()
-        )
+
+def past_period(query: Period | Search) -> range | None:
+    """In seconds since 1970; None for the latest posts."""
+    start = int(query.start.timestamp()) if query.start else 0
+    return range(start, int(query.end.timestamp())) if query.end else None
+
+
+def is_since(query: Period | Search, entry: Entry) -> bool:
+    return not query.start or entry.time >= query.start.timestamp()
 
 
 class WatchName(Struct, forbid_unknown_fields=True):

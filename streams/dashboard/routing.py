@@ -100,6 +100,8 @@ async def _body(request: web.Request, kind: Any) -> Any:
         return await asyncio.to_thread(msgspec.json.decode, raw, type=kind)
     except web.HTTPRequestEntityTooLarge:
         raise too_large from None
+    except ConnectionError:
+        raise RequestError(400, "the body broke off") from None
     except TimeoutError:
         raise RequestError(408, f"the body did not arrive in {_UPLOAD_SECONDS} seconds") from None
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:

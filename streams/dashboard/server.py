@@ -11,12 +11,12 @@ from pathlib import Path
 
 from aiohttp import web
 
+from stimmung.schemas.errors import StimmungError
 from stimmung.streams.dashboard.access import Access, add_headers
 from stimmung.streams.dashboard.api import Api, routes
 from stimmung.streams.dashboard.hub import Hub
 from stimmung.streams.dashboard.refusals import explain_refusals
 from stimmung.streams.dashboard.routing import MAX_BODY_BYTES, MAX_UPLOADS
-from stimmung.streams.stores.base import StoreUnavailableError
 from stimmung.streams.tasks import first_to_end
 
 _STATIC = Path(__file__).parent / "static"
@@ -63,8 +63,13 @@ def _application(hub: Hub, access: Access) -> web.Application:
             _STATIC / "index.html", status=200 if access.admits(request) else 401
         )
 
-    async def chart_library(request: web.Request) -> web.FileResponse:
-        return web.FileResponse(str(files("plotly") / "package_data" / "plotly.min.js"))
+    async def asset(request: web.Request) -> web.FileResponse:
+        if not (file := assets.get(request.match_info["name"])):
+            raise web.HTTPNotFound
+        return web.FileResponse(file)
+
+    chart_library = Path(str(files("plotly"))) / "package_data" / "plotly.min.js"
+    assets = {file.name: file for file in (*_STATIC.iterdir(), chart_library)}
 
     application = web.Application(
         middlewares=[explain_refusals, access.check], client_max_size=MAX_BODY_BYTES
@@ -73,8 +78,7 @@ def _application(hub: Hub, access: Access) -> web.Application:
     application.add_routes(
         [
             web.get("/", page),
-            web.get("/static/plotly.min.js", chart_library),
-            web.static("/static", _STATIC),
+            web.get("/static/{name}", asset),
             *routes.bind(Api(hub)),
         ]
     )
@@ -89,6 +93,6 @@ def _send_alerts(hub: Hub) -> None:
 async def _repeat(chore: Callable[[], object]) -> None:
     while True:
         # Requests name the cause meanwhile.
-        with suppress(StoreUnavailableError):
+        with suppress(StimmungError):
             await asyncio.to_thread(chore)
         await asyncio.sleep(_CHORE_SECONDS)

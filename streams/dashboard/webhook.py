@@ -72,6 +72,6 @@ class Webhook:
                 if response.status_code < 300:
                     return None
                 cause = f"it answers {response.status_code}"
-        except requests.RequestException as error:
+        except (requests.RequestException, ValueError) as error:
             cause = type(error).__name__
         return f"The webhook has not taken an alert ({cause}). It is tried again for an hour."

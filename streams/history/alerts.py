@@ -16,9 +16,12 @@ from stimmung.streams.history.counts import (
 )
 from stimmung.streams.history.jumps import Jump, share_jump, volume_jump
 from stimmung.streams.history.watches import EVERYTHING, Watch
-from stimmung.streams.stores.base import STATE, Store, Table, Transaction, decode
+from stimmung.streams.stores.base import Store, Table, Transaction, decode
 
 ALERTS: Final = Table("alerts", 1_000)
+# By watch and kind, the minutes in which a jump was seen.
+_JUMPS = Table("jumps", 1_000)
+_KEPT_MINUTES = 500
 
 Kind = Literal["negative_share", "volume"]
 
@@ -96,10 +99,11 @@ def _has_new_model(transaction: Transaction, minute: int) -> bool:
 
 
 def _is_news(transaction: Transaction, subject: str, minute: int) -> bool:
-    latest = transaction.get(STATE, "jumps", dict[str, int]) or {}
-    near = {key: time for key, time in latest.items() if abs(minute - time) <= _CALM_SECONDS}
-    transaction.put(STATE, "jumps", near | {subject: max(minute, near.get(subject, minute))})
-    return subject not in near
+    """An archive's posts may come in any order, so more than the latest jump is remembered."""
+    seen = transaction.get(_JUMPS, subject, list[int]) or []
+    if minute not in seen:
+        transaction.put(_JUMPS, subject, [*seen, minute][-_KEPT_MINUTES:])
+    return all(abs(minute - other) > _CALM_SECONDS for other in seen)
 
 
 def _alert(

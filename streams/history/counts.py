@@ -23,6 +23,7 @@ Bucket = dict[str, list[int]]
 Sightings = Counter[tuple[int, str, Label | None]]
 
 _KEPT_CHANGES = 200
+_EARLIEST = 365 * 24 * HOUR
 
 
 class ModelChange(NamedTuple):
@@ -34,8 +35,9 @@ class ModelChange(NamedTuple):
 
 
 def post_time(post: Post, now: float) -> int:
-    """A post that has no time, or one in the future, was posted when it arrived."""
-    return int(min(post.created_at.timestamp(), now) if post.created_at else now)
+    """Its arrival stands in for no time, one in the future, or a program's zero time."""
+    time = post.created_at.timestamp() if post.created_at else now
+    return int(time if _EARLIEST <= time <= now else now)
 
 
 def add_counts(transaction: Transaction, sightings: Sightings) -> None:

@@ -36,6 +36,8 @@ def new_watch(name: str, keywords: Iterable[str]) -> Watch:
     phrases = tuple(dict.fromkeys(filter(None, (" ".join(one.split()) for one in keywords))))
     if not 0 < len(name) <= _LONGEST_NAME:
         raise InvalidRecordError(f"a watch needs a name of 1 to {_LONGEST_NAME} characters")
+    if name.casefold() == "all posts":
+        raise InvalidRecordError("all posts are always watched; choose another name")
     if not 0 < len(phrases) <= _MOST_KEYWORDS:
         raise InvalidRecordError(f"a watch needs 1 to {_MOST_KEYWORDS} keywords")
     for phrase in phrases:

@@ -1,4 +1,4 @@
-"""Checks gold labels, teaches the sane ones to the challenger, and serves it once it has won."""
+"""Teaches sane gold labels to the challenger, and serves it once it has won."""
 
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
@@ -7,32 +7,23 @@ from functools import cached_property
 from stimmung.models.evidence import Evidence
 from stimmung.models.fast.model import FastModel
 from stimmung.models.online.drift import has_drifted
-from stimmung.models.online.sanity import Sanity, agreement
 from stimmung.models.online.trial import Bout, standing
 from stimmung.schemas.messages import Label
-from stimmung.streams.learner.course import ROUND, Doubt, Drift, course_key, read_course
+from stimmung.streams.learner.course import ROUND, Drift, course_key, read_course, rejected_key
 from stimmung.streams.learner.ledger import Changes
-from stimmung.streams.learner.lessons import (
-    Labelled,
-    Lesson,
-    evidence_on,
-    find_companions,
-    kept_labels,
-    lessons_of,
-    look_up,
-)
+from stimmung.streams.learner.lessons import Labelled, evidence_on, kept_labels, lessons_of, look_up
 from stimmung.streams.learner.pupil import Pupil
 from stimmung.streams.learner.records import POSTS, Remembered, changes_key
+from stimmung.streams.learner.screening import Screening
 from stimmung.streams.stores.base import STATE, Transaction
-from stimmung.streams.versions import Catalogue, Cause
+from stimmung.streams.versions import Catalogue, Cause, Spans, Version, is_in
 
 _MOST_PENDING = 500
-_LONGEST_RUN = 2 * ROUND
-# Samples of which more contradict the model were picked as mistakes, whatever they claim.
-_MOST_MISTAKES = 0.85
 _TRIAL_POSTS = 2_000
 _DRIFT_LABELS = 1_000
 _KEPT_DRIFTS = 100
+# The share of a version's labels that may have gone otherwise, for it to be learned again.
+_TOLERATED_LOSS = 0.02
 
 
 class Coach:
@@ -41,7 +32,7 @@ class Coach:
     def __init__(
         self, transaction: Transaction, base: FastModel, count_lessons: Callable[[int], None]
     ) -> None:
-        self.versions = Catalogue(transaction, base)
+        self._versions = Catalogue(transaction, base)
         self._transaction = transaction
         self._base = base
         self._lang = base.language.code
@@ -50,19 +41,14 @@ class Coach:
         self._loaded: Pupil | None = None
 
     def follow(self, changes: Changes) -> None:
-        """Where `changes` are not all that it has missed, it reads the kept labels instead."""
         course = self._course
         total = self._transaction.get(STATE, changes_key(self._lang), int) or 0
-        given = changes.given
-        if course.seen + changes.count != total:
-            given = [one for one in self._kept if one.gold.number > course.seen]
-            course.is_stale = True
+        given = changes.given if course.seen + changes.count == total else self._missed()
         course.seen = total
         gone = {gold.number for gold in (*changes.replaced, *changes.taken_back)}
-        course.is_stale |= any(map(course.has_learned, gone))
-        course.pending = [one for one in course.pending if one[0] not in gone]
-        course.checked = min(course.checked, len(course.pending))
-        self._unlearn([gold.number for gold in changes.taken_back])
+        course.withdraw(gone)
+        course.taken_back += [gold.number for gold in changes.taken_back]
+        self._unlearn()
         for post_id, gold in given:
             if gold.number not in gone:
                 course.pending.append((gold.number, post_id))
@@ -75,107 +61,68 @@ class Coach:
         if trust_labels:
             course.is_stale |= bool(course.set_aside)
             course.set_aside, course.doubt, course.doubted = [], None, 0
+            self._transaction.delete(STATE, rejected_key(self._lang))
         if not course.doubt:
-            labelled = self._pending()
-            self._pick_companions(labelled)
-            self._pupil().learn(labelled)
+            self._pupil().learn(labelled := self._screening().labelled)
             course.learned += len(labelled)
-            self._settle()
+            course.settle()
         reason = " and trusted all labels" if trust_labels else ""
         self._publish("overruled", f"An operator promoted it{reason}.")
 
     def restore(self, number: int) -> None:
         """Serve a version again and learn on from it. Later labels are set aside."""
-        course, version = self._course, self.versions.restore(number)
-        course.doubted = max(
-            0, course.doubted + course.learned + len(course.pending) - version.labels
-        )
-        self._settle()
-        course.set_aside = [*version.set_aside, (version.through, course.settled)]
-        course.learned, course.doubt, course.is_stale = version.labels, None, True
-        course.trial, course.mistakes = [], []
+        if (version := self._versions.get(number)).cause == "unguarded":
+            self._find_labels_of(version)
+        self._versions.restore(number)
+        self._course.go_back_to(version)
+        self._transaction.put(STATE, rejected_key(self._lang), self._course.set_aside)
 
     def pin(self, number: int | None) -> None:
-        before = self.versions.served
-        self.versions.pin(number)
-        if self.versions.served != before:
+        before = self._versions.served
+        self._versions.pin(number)
+        if self._versions.served != before:
             self._course.forget_served()
+        self._unlearn()
 
     def save(self) -> None:
         if self._loaded:
             self._loaded.save()
         self._transaction.put(STATE, course_key(self._base), self._course)
 
+    def _missed(self) -> list[Labelled]:
+        """The labels that came while another base model was in use."""
+        course = self._course
+        rejected = self._transaction.get(STATE, rejected_key(self._lang), Spans) or []
+        course.set_aside += [span for span in rejected if span not in course.set_aside]
+        course.is_stale = True
+        missed = [one for one in self._kept if one.gold.number > course.seen]
+        allowed = [one for one in missed if not is_in(rejected, one.gold.number)]
+        course.doubted += len(missed) - len(allowed)
+        return allowed
+
     def _check(self) -> None:
-        """Labels wait until they have proved sane or not, so that bad ones are never learned."""
-        course, labelled = self._course, self._pending()
-        picked = self._pick_companions(labelled)
-        if not (lessons := lessons_of(self._transaction, labelled)):
-            self._settle()
-            return
-        # Posts that were picked for their served label compare only with others that had it.
-        groups = [one.label if one.is_companion else picked.get(one.gold.number) for one in lessons]
-        labels = [lesson.label for lesson in lessons]
-        found = agreement(labels, evidence_on(lessons, self._base).logits, groups)
-        sanity: Sanity = found.sanity(after_doubt=course.doubt is not None)
-        if len(labels) >= _LONGEST_RUN and len(set(labels[-_LONGEST_RUN:])) == 1:
-            sanity = "one-sided"
-        elif sanity == "undecided" and len(labelled) >= _MOST_PENDING:
-            sanity = "one-sided" if found.error > 0.05 else "random"
+        course, screening = self._course, self._screening()
+        if not screening.labelled:
+            return course.settle()
+        verdict = screening.verdict(after_doubt=course.doubt is not None)
+        if verdict.sanity == "sane":
+            return self._accept(screening)
+        if verdict.sanity != "undecided" or verdict.labels >= _MOST_PENDING:
+            return course.put_aside(verdict)
+        course.checked = len(course.pending)
+        return None
 
-        if sanity == "undecided":
-            course.checked = len(course.pending)
-        elif sanity == "sane":
-            self._accept(labelled, picked)
-        else:
-            self._set_aside(Doubt(sanity, found.share, len(labelled)))
-
-    def _pick_companions(self, labelled: Sequence[Labelled]) -> dict[int, Label]:
-        """Returns the served label of each post that is no fair sample, by its label's number."""
-        own = [Lesson(one.text, one.label, one) for _, one in labelled if one.text and one.label]
-        served = {
-            lesson.gold.number: lesson.gold.served or label
-            for lesson, label in zip(
-                own, self._served_labels(evidence_on(own, self._base)), strict=True
-            )
-        }
-        samples = [gold for _, gold in labelled if gold.origin == "sample"]
-        mistakes = sum(gold.label != served[gold.number] for gold in samples)
-        if mistakes <= _MOST_MISTAKES * len(samples):
-            for gold in samples:
-                del served[gold.number]
-        for post_id, gold in labelled:
-            if served.get(gold.number, gold.label) != gold.label and not gold.companions:
-                find_companions(self._transaction, post_id, gold)
-        return served
-
-    def _accept(self, labelled: Sequence[Labelled], picked: dict[int, Label]) -> None:
-        course, pupil = self._course, self._pupil()
-        # Without companions, any change at all would win on corrections.
-        mistakes = [
-            gold for _, gold in labelled if picked.get(gold.number, gold.label) != gold.label
-        ]
-        is_fair = sum(len(gold.companions) for gold in mistakes) >= len(mistakes) / 2
+    def _accept(self, screening: Screening) -> None:
+        course, pupil, labelled = self._course, self._pupil(), screening.labelled
         for start in range(0, len(labelled), ROUND):
-            some = labelled[start : start + ROUND]
-            lessons = lessons_of(self._transaction, some)
-            evidence = evidence_on(lessons, self._base)
-            answers = pupil.adaptation().apply(evidence).labels()
-            rivals = evidence.labels(), self._served_labels(evidence)
-            for lesson, answer, base, served in zip(lessons, answers, *rivals, strict=True):
-                label, gold = lesson.label, lesson.gold
-                is_sample = gold.number not in picked
-                if is_sample or is_fair:
-                    course.trial.append(Bout(label, answer, base, served, is_sample))
-                if is_sample:
-                    course.mistakes.append(int(answer != label))
-            pupil.learn(some)
+            self._try(pupil, labelled[start : start + ROUND], screening)
+            pupil.learn(labelled[start : start + ROUND])
         del course.trial[:-_TRIAL_POSTS], course.mistakes[:-_DRIFT_LABELS]
         course.learned += len(labelled)
-        course.doubt, course.has_untried_labels = None, not is_fair
-        self._settle()
+        course.doubt, course.has_untried_labels = None, not screening.imitates_feed
+        course.settle()
 
-        if (result := standing(course.trial)).wins and not self.versions.is_pinned:
+        if (result := standing(course.trial)).wins and not self._versions.is_pinned:
             self._publish("promoted", f"The challenger was {result}.")
         if has_drifted(course.mistakes):
             pupil.start_afresh()
@@ -186,44 +133,46 @@ class Coach:
             # Evidence from before the change would only slow the next promotion.
             course.trial, course.mistakes = course.trial[-len(labelled) :], []
 
-    def _set_aside(self, doubt: Doubt) -> None:
-        course = self._course
-        after = course.settled
-        if course.set_aside and course.set_aside[-1][1] == after:
-            after = course.set_aside.pop()[0]
-        self._settle()
-        course.set_aside.append((after, course.settled))
-        course.doubted += doubt.labels
-        if former := course.doubt:
-            shares = former.agreement * former.labels + doubt.agreement * doubt.labels
-            doubt.labels += former.labels
-            doubt.agreement = shares / doubt.labels
-            # A short run of swapped labels can pass for random.
-            if doubt.sanity == "random" and doubt.agreement < 0.4:
-                doubt.sanity = "swapped"
-        course.doubt = doubt
+    def _try(self, pupil: Pupil, labelled: Sequence[Labelled], screening: Screening) -> None:
+        lessons = lessons_of(self._transaction, labelled)
+        evidence = evidence_on(lessons, self._base)
+        answers = pupil.adaptation().apply(evidence).labels()
+        rivals = evidence.labels(), self._served_labels(evidence)
+        for lesson, answer, base, served in zip(lessons, answers, *rivals, strict=True):
+            is_sample = lesson.gold.number not in screening.picked
+            if is_sample or screening.imitates_feed:
+                self._course.trial.append(Bout(lesson.label, answer, base, served, is_sample))
+            if is_sample:
+                self._course.mistakes.append(int(answer != lesson.label))
 
-    def _settle(self) -> None:
-        course = self._course
-        course.settled = course.pending[-1][0] if course.pending else course.settled
-        course.pending, course.checked = [], 0
-
-    def _unlearn(self, numbers: Sequence[int]) -> None:
-        """A label that is taken back leaves the served model too, unless that is pinned."""
-        version = self.versions.get(self.versions.served)
-        if (count := sum(map(version.has_learned, numbers))) and not self.versions.is_pinned:
-            labelled = [one for one in self._kept if version.has_learned(one.gold.number)]
+    def _unlearn(self) -> None:
+        """Labels that are taken back leave the served model too, once that is not pinned."""
+        course, version = self._course, self._versions.get(self._versions.newest)
+        course.taken_back = list(filter(version.has_learned, course.taken_back))
+        if self._versions.is_pinned or not (count := len(course.taken_back)):
+            return
+        course.taken_back = []
+        left = [one for one in self._kept if one.gold.text and version.has_learned(one.gold.number)]
+        # With many others changed or deleted, it would be another model, and an untried one.
+        if version.labels - count - len(left) <= max(count, _TOLERATED_LOSS * version.labels):
             reason = f"Version {version.number} without {count:,} label(s) that were taken back."
-            weights = self._taught(labelled).adaptation()
-            self.versions.publish(
-                weights, "relearned", reason, len(labelled), version.through, version.set_aside
-            )
-            self._course.forget_served()
+            weights, spans = self._taught(left).adaptation(), version.set_aside
+            self._versions.publish(weights, "relearned", reason, len(left), version.through, spans)
+            course.forget_served()
+
+    def _find_labels_of(self, version: Version) -> None:
+        """Format 1 did not note them with the version, but noted the version with each label."""
+        for count, (_, gold) in enumerate(self._kept):
+            first = gold.learned_in
+            if first and first.name == self._base.name and first.version > version.number:
+                version.through, version.labels = gold.number - 1, count
+                return
 
     def _publish(self, cause: Cause, reason: str) -> None:
         course, weights = self._course, self._pupil().adaptation()
         spans = list(course.set_aside)
-        self.versions.publish(weights, cause, reason, course.learned, course.settled, spans)
+        self._versions.publish(weights, cause, reason, course.learned, course.settled, spans)
+        course.taken_back = []
         course.forget_served()
 
     def _pupil(self) -> Pupil:
@@ -243,13 +192,14 @@ class Coach:
         pupil.learn(labelled, [drift.number for drift in self._course.drifts])
         return pupil
 
-    def _pending(self) -> list[Labelled]:
-        return look_up(self._transaction, self._course.pending, self._lang)
+    def _screening(self) -> Screening:
+        pending = look_up(self._transaction, self._course.pending, self._lang)
+        return Screening(self._transaction, self._base, pending, self._served_labels)
 
     @cached_property
     def _kept(self) -> list[Labelled]:
         return kept_labels(self._transaction, self._lang)
 
     def _served_labels(self, evidence: Evidence) -> list[Label]:
-        weights = self.versions.weights(self.versions.served)
+        weights = self._versions.weights(self._versions.served)
         return (weights.apply(evidence) if weights else evidence).labels()

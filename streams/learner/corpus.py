@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from stimmung.models.folders import Models
+from stimmung.schemas.errors import StimmungError
 from stimmung.schemas.messages import Label, Origin
 from stimmung.streams.learner.course import read_course
 from stimmung.streams.learner.lessons import kept_labels
-from stimmung.streams.stores.base import Transaction
+from stimmung.streams.learner.records import changes_key
+from stimmung.streams.stores.base import STATE, Transaction
 from stimmung.streams.versions import is_in
 
 
@@ -26,6 +28,12 @@ def gold_corpus(
     """While labels look wrong, those that wait for their check count as set aside."""
     for lang in models.languages:
         course = read_course(transaction, models[lang])
+        if not with_set_aside and course.seen < (
+            transaction.get(STATE, changes_key(lang), int) or 0
+        ):
+            raise StimmungError(
+                f"{models[lang].name} has not checked all labels; give the --model that is in use"
+            )
         doubted = [*course.set_aside, *([(course.settled, course.seen)] if course.doubt else [])]
         for post_id, gold in kept_labels(transaction, lang):
             if gold.text and gold.label and (with_set_aside or not is_in(doubted, gold.number)):

@@ -1,5 +1,6 @@
 """How far a base model's challenger has come, and why it is not served."""
 
+from collections.abc import Collection
 from datetime import datetime
 from typing import Final
 
@@ -10,7 +11,7 @@ from stimmung.models.online.sanity import Sanity
 from stimmung.models.online.trial import Bout, standing
 from stimmung.streams.learner.lessons import Place
 from stimmung.streams.stores.base import STATE, Transaction
-from stimmung.streams.versions import Spans, challenger_key, is_in, labels_before_guard
+from stimmung.streams.versions import Spans, Version, challenger_key, is_in, labels_before_guard
 
 # Labels are checked, and the challenger tried, in rounds of this many.
 ROUND: Final = 25
@@ -19,8 +20,10 @@ _FAULTS = {
     "random": "look random: {share:.0%} of pairs agree with the base model, and 50% is chance",
     "swapped": "look swapped: only {share:.0%} of pairs agree with the base model on which post "
     "is the more positive",
-    "one-sided": "are too much alike to be checked",
+    "one-sided": "are one-sided: one of the three labels is all but missing",
+    "undecided": "could not be told from chance",
 }
+_CLEARLY_SWAPPED = 0.4
 
 
 class Doubt(Struct):
@@ -29,6 +32,13 @@ class Doubt(Struct):
     sanity: Sanity
     agreement: float
     labels: int
+
+    def after(self, former: "Doubt") -> "Doubt":
+        labels = former.labels + self.labels
+        share = (former.agreement * former.labels + self.agreement * self.labels) / labels
+        # A short run of swapped labels can pass for random.
+        is_swapped = self.sanity == "random" and share < _CLEARLY_SWAPPED
+        return Doubt("swapped" if is_swapped else self.sanity, share, labels)
 
     def __str__(self) -> str:
         fault = _FAULTS[self.sanity].format(share=self.agreement)
@@ -56,6 +66,8 @@ class Course(Struct):
     doubted: int = 0
     # The challenger knows a label that it should not.
     is_stale: bool = False
+    # Labels that were taken back, and that a pin has kept in the newest version.
+    taken_back: list[int] = []
     trial: list[Bout] = []
     has_untried_labels: bool = False
     mistakes: list[int] = []
@@ -63,6 +75,45 @@ class Course(Struct):
 
     def has_learned(self, number: int) -> bool:
         return number <= self.settled and not is_in(self.set_aside, number)
+
+    def settle(self) -> None:
+        self.settled = self.pending[-1][0] if self.pending else self.settled
+        self.pending, self.checked = [], 0
+
+    def put_aside(self, doubt: Doubt) -> None:
+        """The pending labels."""
+        after = self.settled
+        if self.set_aside and self.set_aside[-1][1] == after:
+            after = self.set_aside.pop()[0]
+        self.settle()
+        self.set_aside.append((after, self.settled))
+        self.doubted += doubt.labels
+        self.doubt = doubt.after(self.doubt) if self.doubt else doubt
+
+    def withdraw(self, numbers: Collection[int]) -> None:
+        """Labels that were replaced or taken back."""
+        learned = sum(map(self.has_learned, numbers))
+        doubted = sum(number <= self.settled for number in numbers) - learned
+        self.learned, self.doubted = max(0, self.learned - learned), max(0, self.doubted - doubted)
+        self.is_stale |= learned > 0
+        if learned >= ROUND:
+            self.trial, self.mistakes = [], []
+        self.pending = [place for place in self.pending if place[0] not in numbers]
+        self.checked = min(self.checked, len(self.pending))
+        if not (self.doubted or self.pending):
+            self.doubt = None
+
+    def go_back_to(self, version: Version) -> None:
+        self.doubted = max(0, self.doubted + self.learned + len(self.pending) - version.labels)
+        self.settle()
+        self.set_aside = [*version.set_aside, (version.through, self.settled)]
+        self.learned, self.doubt, self.is_stale = version.labels, None, True
+        self.trial, self.mistakes, self.taken_back = [], [], []
+
+    def forget_served(self) -> None:
+        """Another version is served now, against which the challenger has yet to be tried."""
+        for bout in self.trial:
+            bout.served = None
 
     def status(self) -> str:
         """For people."""
@@ -74,20 +125,20 @@ class Course(Struct):
                 "unless the feed has posts that were left uncorrected."
             )
         if not self.trial:
-            return f"The challenger waits for labels, which are checked {ROUND} at a time."
+            return f"The challenger waits for more labels. They are checked after every {ROUND}."
         result = standing(self.trial)
         if result.beats_base and not result.over_served.posts:
             return "The challenger has learned nothing since the served version."
         return f"{'Ready' if result.wins else 'Held back'}: the challenger is {result}."
 
-    def forget_served(self) -> None:
-        """Another version is served now, against which the challenger has yet to be tried."""
-        for bout in self.trial:
-            bout.served = None
-
 
 def course_key(base: FastModel) -> str:
     return f"{challenger_key(base)}:course"
+
+
+def rejected_key(lang: str) -> str:
+    """The labels that an operator has gone back on. That holds for every base model."""
+    return f"rejected:{lang}"
 
 
 def read_course(transaction: Transaction, base: FastModel) -> Course:

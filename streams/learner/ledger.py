@@ -19,6 +19,7 @@ from stimmung.schemas.messages import (
     ids_with_same_text,
 )
 from stimmung.streams.history.counts import post_time
+from stimmung.streams.learner.course import read_course
 from stimmung.streams.learner.lessons import Labelled
 from stimmung.streams.learner.quality import Verdict, Window
 from stimmung.streams.learner.records import (
@@ -36,7 +37,7 @@ from stimmung.streams.learner.records import (
     text_digest,
 )
 from stimmung.streams.stores.base import STATE, Transaction
-from stimmung.streams.versions import Catalogue
+from stimmung.streams.versions import Catalogue, Spans, is_in
 
 _TEXTS_PER_ID = 50
 _COPIES_PER_ID = 10_000
@@ -82,6 +83,7 @@ class Ledger:
         self._window = window
         self._now = now
         self._latest: dict[str, str] = {}
+        self._spans: dict[str, Spans] = {}
         self._next_versions: dict[str, ModelVersion] = {}
 
     def record(self, messages: Sequence[Event]) -> None:
@@ -182,6 +184,12 @@ class Ledger:
         former = golds.get(digest := text_digest(text))
         if former and (former.label, former.lang) == (feedback.label, lang):
             former.at = feedback.at
+            if is_in(self._set_aside(lang), former.number):
+                # Sent again, as in a file that was mended, it gets another check among the rest.
+                self._count_change(lang)
+                self.changes[lang].replaced.append(replace(former))
+                former.number = self._count_change(lang)
+                self.changes[lang].given.append(Labelled(feedback.id, former))
             self._transaction.put(GOLD, feedback.id, golds)
             return Fate.KNOWN
 
@@ -195,6 +203,11 @@ class Ledger:
 
     def _golds(self, post_id: str) -> Golds:
         return golds_of(self._transaction, post_id)
+
+    def _set_aside(self, lang: str) -> Spans:
+        if lang not in self._spans:
+            self._spans[lang] = read_course(self._transaction, self._models[lang]).set_aside
+        return self._spans[lang]
 
     def _next_version(self, lang: str) -> ModelVersion:
         if lang not in self._next_versions:

@@ -1,11 +1,28 @@
 """Mixes gold labels that come sorted, as in many corpora. In that order they teach a bias."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from zlib import crc32
 
 from stimmung.schemas.messages import Feedback
+from stimmung.streams.batching import batches
+
+_MOST_LABELS = 100_000
+_MOST_CHARS = 50_000_000
+
+
+def mixed_across(parts: Iterable[Sequence[Feedback]], size: int) -> Iterator[list[Feedback]]:
+    """For a file, which may be sorted over many batches."""
+    held: list[Feedback] = []
+    chars = 0
+    for part in parts:
+        held += part
+        chars += sum(len(one.text or "") for one in part)
+        if len(held) >= _MOST_LABELS or chars >= _MOST_CHARS:
+            yield from batches(mixed(held), size)
+            held, chars = [], 0
+    yield from batches(mixed(held), size)
 
 
 def mixed(feedback: Sequence[Feedback]) -> Sequence[Feedback]:

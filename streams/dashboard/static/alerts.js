@@ -7,9 +7,9 @@ const FRESH_MINUTES = 30;
 const MOST_BARS = 2;
 
 function look(alert) {
-  const end = Date.parse(alert.time) + 20 * 60_000;
+  const end = Date.parse(alert.time) + 4 * 60_000;
   const label = alert.kind === "negative_share" ? "negative" : "";
-  choose({ watch: alert.watch ?? "", label, range: "1h", end: end > Date.now() ? null : new Date(end).toISOString() });
+  choose({ watch: alert.watch ?? "", label, q: "", isQueue: false, range: "1h", end: end > Date.now() ? null : new Date(end).toISOString() });
   scrollTo(0, 0);
 }
 
@@ -28,7 +28,7 @@ function show(alerts) {
     show(alerts);
   };
   const fresh = alerts.filter((alert) => Date.now() - Date.parse(alert.raised_at) < FRESH_MINUTES * 60_000);
-  const bars = fresh.slice(0, MOST_BARS).filter((alert) => !dismissed.includes(alert.id));
+  const bars = fresh.filter((alert) => !dismissed.includes(alert.id)).slice(0, MOST_BARS);
   notify(
     "alerts",
     bars.map((alert) => [

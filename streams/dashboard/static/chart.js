@@ -76,7 +76,7 @@ export async function drawChart(history, series) {
       hoverformat: "%-d %b %Y, %H:%M:%S",
     },
     yaxis: { ...axis, domain: [0.27, 1], range: [0, 1.13], tickvals: [0, 0.5, 1], tickformat: ".0%" },
-    yaxis2: { ...axis, domain: [0, 0.19], rangemode: "tozero", nticks: 3, tickformat: "~s" },
+    yaxis2: { ...axis, domain: [0, 0.19], rangemode: "tozero", tickvals: [0, Math.max(1, ...volume.y)], tickformat: ".3~s" },
     shapes: marks.map(({ time }) => ({
       type: "line",
       x0: new Date(time),

@@ -40,11 +40,13 @@ export const counted = (number, noun) => `${count(number)} ${noun}${number === 1
 export const percent = (share) => (Number.isFinite(share) ? `${Math.round(100 * share)}%` : "–");
 export const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
 
-export function moment(time, timeStyle = "short") {
-  const date = new Date(time);
-  const isToday = date.toDateString() === new Date().toDateString();
-  return date.toLocaleString("en-GB", { timeStyle, dateStyle: isToday ? undefined : "medium" });
+const isToday = (time) => new Date(time).toDateString() === new Date().toDateString();
+
+export function moment(time, timeStyle = "short", withDate = !isToday(time)) {
+  return new Date(time).toLocaleString("en-GB", { timeStyle, dateStyle: withDate ? "medium" : undefined });
 }
+
+export const span = (start, end) => `${moment(start)} to ${moment(end, "short", !isToday(start) || !isToday(end))}`;
 
 let toastTimer;
 

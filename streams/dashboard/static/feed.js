@@ -14,8 +14,8 @@ let isPaused = false;
 let heldUntil = 0;
 let isOutdated = true;
 
-const filters = () => ({ watch: view.watch, lang: view.lang, label: view.label, q: view.q });
-const isStill = () => !isOutdated && (isPaused || performance.now() < heldUntil);
+const filters = () => ({ watch: view.watch, lang: view.lang, label: view.label, q: view.q, ...view.period });
+const isStill = () => !isOutdated && (isPaused || performance.now() < heldUntil || list.querySelector(":scope > :focus-visible"));
 
 async function fetchCards() {
   if (!isStill()) return { fresh: await get("api/posts", filters()) };
@@ -38,16 +38,17 @@ function draw() {
     if (list.children[index] !== row) list.insertBefore(row, list.children[index] ?? null);
   });
   const isFiltered = Object.values(filters()).some(Boolean);
-  const clear = { onclick: () => choose({ watch: "", lang: "", label: "", q: "" }), "data-key": "clear" };
+  const clear = { onclick: () => choose({ watch: "", lang: "", label: "", q: "", end: null }), "data-key": "clear" };
   byId("no-posts").hidden = cards.size > 0;
   fill(
     byId("no-posts"),
     isFiltered
-      ? empty("None of the latest posts match", element("button", clear, "Clear the filters"))
+      ? empty("None of the remembered posts match", element("button", clear, "Clear the filters"))
       : empty("No posts yet", "They appear here as they arrive."),
   );
-  const note = isPaused ? "Paused." : isStill() ? "Held while you work in it." : "Wrong? Click − ○ + to correct it.";
-  byId("feed-note").textContent = (view.watch ? `Only ${view.watch}. ` : "") + note;
+  const note = isPaused ? "Paused." : isStill() ? "Held while you work in it; Esc lets go." : "Wrong? Click − ○ + to correct it.";
+  const scope = [view.watch && `Only ${view.watch}.`, view.period.end && `Until ${moment(view.period.end)}.`];
+  byId("feed-note").textContent = [...scope, note].filter(Boolean).join(" ");
 }
 
 const piece = ([text, pull]) => (pull ? element(`mark.${pull > 0 ? "positive" : "negative"}`, {}, text) : text);
@@ -88,6 +89,7 @@ function hold(seconds = HOLD_SECONDS) {
 export function togglePause() {
   isPaused = !isPaused;
   byId("pause").textContent = isPaused ? "Resume" : "Pause";
+  if (!isPaused && list.contains(document.activeElement)) leaveFeed();
   hold(0);
   draw();
 }
@@ -108,7 +110,7 @@ export function leaveFeed() {
   hold(0);
 }
 
-whenChosen(["watch", "lang", "label", "q"], () => {
+whenChosen(["watch", "lang", "label", "q", "period"], () => {
   for (const [id, value] of [["lang", view.lang], ["label", view.label], ["search", view.q]]) byId(id).value = value;
   isOutdated = true;
   list.scrollTop = 0;

@@ -29,7 +29,7 @@ function model(report) {
 }
 
 function version({ version: number, published_at: time, labels, reason }, served) {
-  const facts = [time && moment(time), number > 0 && counted(labels, "label")].filter(Boolean);
+  const facts = [time && moment(time), labels > 0 && counted(labels, "label")].filter(Boolean);
   return element(
     `li.${number === served ? "served" : ""}`,
     {},

@@ -1,10 +1,12 @@
 // The history panel. It also hands each history to the watches.
 
 import { drawChart } from "./chart.js";
-import { LABELS, byId, count, element, empty, fill, moment, percent, sum } from "./dom.js";
+import { LABELS, byId, count, element, empty, fill, moment, percent, span, sum } from "./dom.js";
 import { get, poll } from "./server.js";
 import { choose, view, whenChosen } from "./view.js";
 import { showWatches } from "./watches.js";
+
+const ENOUGH_POSTS = 200;
 
 let shown;
 let drawn;
@@ -13,6 +15,8 @@ function show(history) {
   shown = history;
   const names = history.series.map((series) => series.watch ?? "");
   if (!names.includes(view.watch)) return choose({ watch: "" });
+  const followed = view.end ? { start: history.start, end: history.end } : {};
+  if (JSON.stringify(followed) !== JSON.stringify(view.period)) choose({ period: followed });
   const series = history.series[names.indexOf(view.watch)];
   fill(byId("watch"), names.map((name) => element("option", { value: name }, name || "All posts")));
   byId("watch").value = view.watch;
@@ -26,7 +30,7 @@ function show(history) {
     figure("dt", "posts", count(posts)),
     LABELS.map((label, index) => figure(`dt.swatch.${label}`, label, shares[index])),
   );
-  const period = `${moment(history.start)} to ${moment(history.end)}`;
+  const period = span(history.start, history.end);
   const step = history.step < 60 ? `${history.step} s` : history.step < 3600 ? `${history.step / 60} min` : `${history.step / 3600} h`;
   byId("period").textContent = `By post time, ${period}. Shares above, posts per ${step} below.`;
   byId("chart").ariaLabel = `Shares of the moods, and volume, from ${period}`;
@@ -61,6 +65,15 @@ function move(direction) {
   choose({ end: direction > 0 && moved >= Date.parse(shown.latest) ? null : new Date(moved).toISOString() });
 }
 
+/** An archive's last hour may hold a single post. Then the first view is wider. */
+async function fitRange() {
+  const ranges = ["1h", "24h", "7d", "30d"];
+  const histories = await Promise.all(ranges.map((range) => get("api/history", { range })));
+  const posts = histories.map(({ series: [all] }) => sum([...LABELS, "unlabelled"].flatMap((label) => all[label])));
+  const range = ranges[posts.findIndex((some) => some >= Math.min(ENOUGH_POSTS, posts.at(-1)))];
+  if (range !== view.range && !localStorage.getItem("range")) choose({ range });
+}
+
 function markRange() {
   for (const button of byId("ranges").children) button.ariaPressed = button.dataset.range === view.range;
 }
@@ -75,7 +88,14 @@ export function refreshMood() {
 
 whenChosen(["range", "end", "watch"], refreshMood);
 markRange();
-for (const button of byId("ranges").children) button.onclick = () => choose({ range: button.dataset.range });
+if (!localStorage.getItem("range")) fitRange().catch(() => {});
+for (const button of byId("ranges").children) {
+  button.onclick = () => {
+    localStorage.setItem("range", button.dataset.range);
+    choose({ range: button.dataset.range });
+  };
+}
+byId("jump").onchange = ({ target }) => target.value && target.validity.valid && choose({ end: new Date(target.value).toISOString() });
 byId("watch").onchange = (event) => choose({ watch: event.target.value });
 byId("earlier").onclick = () => move(-1);
 byId("later").onclick = () => move(1);

@@ -3,13 +3,13 @@
 import { LABELS, byId, count, counted, element, empty, fill, percent, sum } from "./dom.js";
 import { labelling } from "./labelling.js";
 import { download, get, poll } from "./server.js";
-import { choose } from "./view.js";
+import { showPosts } from "./view.js";
 
 const FEW_LABELS = 100;
 const fraction = (value) => value?.toFixed(3) ?? "–";
 
 function show(quality) {
-  const start = element("button", { onclick: () => choose({ isQueue: true }), "data-key": "start" }, "Open the queue");
+  const start = element("button", { onclick: () => showPosts({ isQueue: true }), "data-key": "start" }, "Open the queue");
   const advice = empty("No figure yet", element("p", {}, "Label posts from the queue to see how often the model is right."), start);
   fill(
     byId("quality-body"),

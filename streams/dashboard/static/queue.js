@@ -13,7 +13,7 @@ const seen = new Set();
 async function fetchCards() {
   if (!view.isQueue) return {};
   const deleted = await post("api/deleted", cards.map((card) => card.id));
-  return { deleted, more: cards.length <= LOW ? await get("api/queue", { lang: view.lang }) : [] };
+  return { deleted, more: cards.length <= LOW ? await get("api/queue", { lang: view.lang, watch: view.watch }) : [] };
 }
 
 const refresh = poll(2, fetchCards, ({ deleted = [], more = [] }) => {
@@ -51,13 +51,14 @@ export function answer(label) {
   draw();
 }
 
+// The second half of a double click would label a post that nobody has read.
 const button = (label, key) =>
-  element(`button.${label ?? ""}`, { onclick: () => answer(label) }, label ?? "skip", element("kbd", { "aria-hidden": true }, key));
+  element(`button.${label ?? ""}`, { onclick: (event) => event.detail < 2 && answer(label) }, label ?? "skip", element("kbd", { "aria-hidden": true }, key));
 
 byId("queue-buttons").append(...LABELS.map((label, index) => button(label, index + 1)), button(null, "s"));
 byId("show-feed").onclick = () => choose({ isQueue: false });
 byId("show-queue").onclick = () => choose({ isQueue: true });
-whenChosen(["isQueue", "lang"], () => {
+whenChosen(["isQueue", "lang", "watch"], () => {
   byId("feed").hidden = byId("show-queue").ariaPressed = view.isQueue;
   byId("queue").hidden = byId("show-feed").ariaPressed = !view.isQueue;
   cards = [];

@@ -70,7 +70,7 @@ byId("token-dialog").addEventListener("submit", (event) => {
 
 function takeTokenFromLink() {
   const token = new URLSearchParams(location.hash.slice(1)).get("token");
-  if (!token) return false;
+  if (!/^[ -~]+$/.test(token ?? "")) return false;
   localStorage.setItem("token", token);
   history.replaceState(null, "", location.pathname);
   return true;

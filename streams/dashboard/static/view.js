@@ -4,6 +4,8 @@ export const view = {
   range: localStorage.getItem("range") ?? "1h",
   // The time at which the chart ends, or null to follow the feed.
   end: null,
+  // Where that is in the past: the chart's start and end, which the feed then follows.
+  period: {},
   watch: "",
   lang: "",
   label: "",
@@ -15,10 +17,16 @@ const listeners = [];
 
 export function choose(changes) {
   Object.assign(view, changes);
-  localStorage.setItem("range", view.range);
   for (const [names, listener] of listeners) if (names.some((name) => name in changes)) listener();
 }
 
 export function whenChosen(names, listener) {
   listeners.push([names, listener]);
+}
+
+/** On a narrow screen, the posts may be far from what was clicked. */
+export function showPosts(changes) {
+  choose(changes);
+  const { top, bottom } = document.getElementById("posts").getBoundingClientRect();
+  if (bottom < innerHeight / 2 || top > innerHeight / 2) document.getElementById("posts").scrollIntoView();
 }

@@ -2,7 +2,7 @@
 
 import { LABELS, SIGNS, byId, counted, element, empty, fill, moment, percent, sum } from "./dom.js";
 import { cause, get, poll, post, request } from "./server.js";
-import { choose, view } from "./view.js";
+import { choose, showPosts, view } from "./view.js";
 
 const TREND_POINTS = 12;
 const dialog = byId("watch-dialog");
@@ -14,7 +14,7 @@ let edited;
 
 const refresh = poll(
   5,
-  async () => (history ? get("api/watches", { start: history.start, end: history.end }) : []),
+  async () => (history ? get("api/watches", { start: history.start, ...view.period }) : []),
   (fetched) => {
     reports = fetched;
     draw();
@@ -22,7 +22,7 @@ const refresh = poll(
 );
 
 export function showWatches(fetched) {
-  const subject = (one) => JSON.stringify([one?.step, one?.start, one?.series.map(({ watch }) => watch)]);
+  const subject = (one) => JSON.stringify([one?.step, one?.start, one?.end, one?.series.map(({ watch }) => watch)]);
   const isOther = subject(fetched) !== subject(history);
   history = fetched;
   if (isOther) refresh();
@@ -84,7 +84,7 @@ function drivers(watch, label, { words, hashtags }) {
       {
         title: `Show these: ${counted(posts, `${label} post`)}`,
         "data-key": `${watch} ${label} ${word}`,
-        onclick: () => choose({ watch, label, q: word, isQueue: false }),
+        onclick: () => showPosts({ watch, label, q: word, isQueue: false }),
       },
       word,
     ),
