@@ -102,6 +102,10 @@ def to_feedback(fields: Fields, place: str) -> Feedback | Skip:
     fields = _tidied(fields, "at")
     if fields.get("label") is not None:
         fields["label"] = parse_label(fields["label"])
+    if isinstance(origin := fields.pop("origin", None), str):
+        origin = origin.strip().lower()
+    if origin not in (None, ""):
+        fields["origin"] = origin
     if "id" not in fields and isinstance(fields.get("text"), str):
         fields["id"] = derive_id(place, fields["text"])
     if "id" not in fields:
