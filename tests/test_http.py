@@ -89,6 +89,17 @@ def test_an_earlier_period_has_its_posts_after_the_feed_has_moved_on(site):
     assert sum(site.get("/api/history")["series"][0]["neutral"]) == 1
 
 
+def test_an_origin_is_read_as_people_type_it(site):
+    site.post("/api/classify", FEED)
+    origins = {"1": " Correction", "2": "", "3": None}
+    site.post(
+        "/api/feedback",
+        [{"id": key, "label": "neutral", "origin": one} for key, one in origins.items()],
+    )
+    quality = site.get("/api/quality")
+    assert (quality["count"], quality["corrections"]["count"]) == (2, 1)
+
+
 def test_the_description_is_valid_and_true(site):
     site.post("/api/classify", lessons := teaching())
     site.post("/api/feedback", lessons)
