@@ -101,7 +101,7 @@ def test_what_is_deleted_leaves_the_state_and_the_view(stimmung, write_lines, tm
     with Jetstream() as server:
         run(commit("1", "Bahn geheimA"), commit("2", "Bahn geheimB", did="did:plc:b"))
         write_lines("gold.jsonl", [{"id": uri(1), "label": "negative"}])
-        assert "1 learned" in stimmung("feedback", "gold.jsonl").stdout
+        assert "1 accepted" in stimmung("feedback", "gold.jsonl").stdout
         assert b"geheimA" in stored()
         result = run(
             *(commit("3", "Bahn geheimC"), commit("4", "Bahn geheimD"), commit("5", "Bus")),
