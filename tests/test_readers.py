@@ -39,7 +39,11 @@ def triples(examples):
                 {"data": [dict(zip(("id", "tweet", "label"), row, strict=True)) for row in CLEAN]}
             ),
         ),
-        ("a.csv.gz", gzip.compress(TABLE[:30].encode()) + gzip.compress(TABLE[30:].encode())),
+        (
+            "a.csv.gz",
+            gzip.compress(TABLE[:30].encode(), mtime=0)
+            + gzip.compress(TABLE[30:].encode(), mtime=0),
+        ),
         ("a", bz2.compress(TABLE.encode())),
         ("a", lzma.compress(TABLE.encode("utf-16"))),
         ("a", bytes(cramjam.zstd.compress(TABLE.encode()))),
