@@ -61,7 +61,9 @@ def install_hint(programs: Sequence[str]) -> str | None:
 
 
 def free_port() -> int:
-    with socket.create_server((HOST, 0)) as server:
+    """Left in TIME_WAIT, so that for a minute only a server that names it can have it."""
+    with socket.create_server((HOST, 0)) as server, socket.create_connection(server.getsockname()):
+        server.accept()[0].close()
         return int(server.getsockname()[1])
 
 

@@ -31,13 +31,14 @@ setattr(owner, name, work_then_signal)
 """
 # Inside the learner's transaction, when it has learned and saved nothing yet.
 SIGNAL_IN_TRANSACTION = """
-import os
+import signal
 from stimmung.streams.learner.coach import Coach
 save, signals = Coach.save, [{number}]
 def save_then_signal(self):
     save(self)
     while signals:
-        os.kill(os.getpid(), signals.pop())
+        # To this thread, which could otherwise commit before another had taken the signal.
+        signal.raise_signal(signals.pop())
 Coach.save = save_then_signal
 """
 FAIL_IN = """
