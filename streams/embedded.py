@@ -9,9 +9,9 @@ from stimmung.schemas.messages import Deletion, Feedback, LabelledPost, Post
 from stimmung.streams import stages
 from stimmung.streams.learner import DEFAULT_WINDOW, Fate, Learner, Quality, read_quality
 from stimmung.streams.learner.mixing import mixed
-from stimmung.streams.learner.report import ModelReport, report_on
+from stimmung.streams.learner.report import ModelReport, reports_on
 from stimmung.streams.stores import sqlite
-from stimmung.streams.stores.base import Store, Transaction
+from stimmung.streams.stores.base import Store
 from stimmung.streams.versions import ServedModels
 
 
@@ -55,5 +55,4 @@ class Pipeline:
         return read_quality(self.store)
 
     def reports(self) -> list[ModelReport]:
-        models = self.served.models
-        return [report_on(Transaction(self.store), models[lang]) for lang in models.languages]
+        return reports_on(self.store, self.served.models)

@@ -10,6 +10,7 @@ from stimmung.models.evidence import Evidence
 from stimmung.models.fast.model import FastModel
 from stimmung.models.folders import Models
 from stimmung.models.online.adaptation import Adaptation
+from stimmung.models.online.challenger import Challenger
 from stimmung.models.tokens import TokenBatch
 from stimmung.schemas.errors import StimmungError
 from stimmung.schemas.messages import ModelVersion
@@ -131,7 +132,7 @@ class Catalogue:
         self.pin(None)
 
     def restore(self, number: int) -> None:
-        version, weights = self.get(number), self.weights(number) or Adaptation.neutral()
+        version, weights = self.get(number), self.weights(number) or Challenger().adaptation()
         reason = f"An operator restored version {number}."
         self.publish(
             weights, "restored", reason, version.labels, version.through, version.set_aside

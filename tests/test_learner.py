@@ -59,6 +59,7 @@ def test_anyone_may_put_and_one_may_claim(store, clock):
     for clock.now, key in enumerate("abcd"):
         store.put(table, key, key.encode())
     assert list(store.newest(table, 2)) == [("d", b"d"), ("c", b"c")]
+    assert store.read(table, []) == []
     assert [store.claim(name, 60) for name in "aab"] == [True, False, True]
 
 

@@ -65,13 +65,6 @@ class Adaptation:
         self.weights = weights
         self._table = StringTable(lambda tokens: token_cells(tokens).times(weights, len(tokens)))
 
-    @classmethod
-    def neutral(cls) -> Self:
-        """It changes no prediction."""
-        weights = np.zeros((FEATURES, len(LABELS)), dtype=np.float32)
-        weights[BASE] = np.eye(len(LABELS))
-        return cls(weights)
-
     def __reduce__(self) -> tuple[type[Self], tuple[Floats]]:
         return type(self), (self.weights,)
 

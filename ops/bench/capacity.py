@@ -152,7 +152,7 @@ def memory(bench: Bench) -> Iterator[Row]:
         async with bench.deployment() as deployment:
             with bench.process(deployment.worker(), ONE_CORE) as worker:
                 await deployment.warm_up(worker)
-                # So that river is loaded, and both languages are served with what it has learned.
+                # So that river is loaded, and has learned in both languages.
                 examples = bench.corpus("potts/train")[:1_000] + bench.corpus("tweeteval/dev")
                 lessons = [Feedback(**{key: one[key] for key in _GOLD}) for one in examples]
                 lessons = [one for one in lessons if one.label != "mixed"]

@@ -10,7 +10,6 @@ from itertools import islice
 from pathlib import Path
 from statistics import median
 
-import orjson
 import requests
 import services
 from playwright.sync_api import sync_playwright
@@ -29,8 +28,8 @@ _CLICK = """async () => {
 
 
 def under_load(bench: Bench, posts: Iterator[Fields]) -> Iterator[Sequence[str]]:
-    lines = [orjson.dumps(post) + b"\n" for post in islice(posts, RATE * SECONDS)]
-    file = bench.write("posts.jsonl", map(orjson.loads, lines))
+    file = bench.write("posts.jsonl", islice(posts, RATE * SECONDS))
+    lines = file.read_bytes().splitlines(keepends=True)
     note("run, with and without the dashboard")
     rates = [
         len(lines) / bench.seconds((*STIMMUNG, "run", file, *_WATCHES, option), len(lines))

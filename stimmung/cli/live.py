@@ -19,6 +19,7 @@ from stimmung.cli.sources import FileOrFeed, Source, sourcing
 from stimmung.schemas.decoding import POSTS, POSTS_OR_EXAMPLES, Example
 from stimmung.schemas.messages import Deletion, Feedback, LabelledPost, Post
 from stimmung.schemas.readers import ReadOptions
+from stimmung.streams import sample_feed
 
 if TYPE_CHECKING:
     from stimmung.cli.view import LiveView
@@ -97,7 +98,11 @@ def run(
 
 @click.command()
 @click.option(
-    "--rate", type=options.Number(0.1, 100_000), default=1.5, metavar="N", help="Posts a second."
+    "--rate",
+    type=options.Number(0.1, 100_000),
+    default=sample_feed.RATE,
+    metavar="N",
+    help="Posts a second.",
 )
 @_with_dashboard
 @serves
@@ -110,7 +115,6 @@ def demo(rate: float, dashboard: bool, serving: Serving, model_folders: tuple[Pa
     """
     from stimmung.cli.view import LiveView
     from stimmung.models.folders import Models
-    from stimmung.streams import sample_feed
     from stimmung.streams.embedded import Pipeline
     from stimmung.streams.history.watches import new_watch
     from stimmung.streams.stores.sqlite import SqliteStore

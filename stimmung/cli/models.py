@@ -44,14 +44,15 @@ class Learning:
         return Transaction(self.store)
 
     def reports(self) -> "list[ModelReport]":
-        from stimmung.streams.learner.report import report_on
+        from stimmung.streams.learner.report import report_on, reports_on
 
-        languages = [self.lang] if self.lang else self.models.languages
-        return [report_on(self.reading(), self.models[lang]) for lang in languages]
+        if self.lang:
+            return [report_on(self.reading(), self.models[self.lang])]
+        return reports_on(self.store, self.models)
 
     def base(self) -> "FastModel":
         """Without --lang, that of the only language that has had labels."""
-        used = [one.lang for one in self.reports() if self.lang or one.has_labels]
+        used = [self.lang] if self.lang else [one.lang for one in self.reports() if one.has_labels]
         if len(used) != 1:
             raise click.UsageError(f"Name a language: --lang {' or '.join(self.models.languages)}.")
         return self.models[used[0]]

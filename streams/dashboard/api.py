@@ -31,7 +31,7 @@ from stimmung.streams.history.watches import EVERYTHING, new_watch
 from stimmung.streams.learner import Quality, count_posts, read_quality, read_tally
 from stimmung.streams.learner.corpus import GoldPost, gold_corpus
 from stimmung.streams.learner.orders import RemoveWatch, SetWatch
-from stimmung.streams.learner.report import ModelReport, report_on
+from stimmung.streams.learner.report import ModelReport, reports_on
 
 T = TypeVar("T")
 
@@ -89,7 +89,7 @@ class Api:
         """Label posts, in order. They join the feed, so that feedback can name them by id."""
         posts = await asyncio.to_thread(_records, body, decoding.to_post)
         outputs: list[Any] = await self._runner.classify(posts)
-        self._hub.show(outputs)
+        await asyncio.to_thread(self._hub.show, outputs)
         return outputs
 
     @routes("POST", "/api/feedback", takes=list[Feedback])
@@ -108,8 +108,7 @@ class Api:
     @routes("GET", "/api/models")
     def models(self) -> list[ModelReport]:
         """Each language's model versions, and why the challenger is or is not served."""
-        reading = self._hub.reading()
-        return [report_on(reading, self._models[lang]) for lang in self._models.languages]
+        return reports_on(self._runner.store, self._models)
 
     @routes("GET", "/api/gold", media="application/jsonl", gives=GoldPost)
     def gold(self) -> bytes:
@@ -157,7 +156,7 @@ class Api:
     @routes("DELETE", "/api/watches")
     def remove_watch(self, query: queries.WatchName) -> queries.WatchName:
         """Remove a watch."""
-        queries.Filters(watch=query.name).selection(self._hub.watches())
+        queries.find_watch(query.name, self._hub.watches())
         self._hub.order(RemoveWatch(query.name))
         return query
 

@@ -34,17 +34,22 @@ class Selection(NamedTuple):
         )
 
 
+def find_watch(name: str, watches: Sequence[Watch]) -> str:
+    """Its id; that of all posts for no name."""
+    ids = {"": EVERYTHING} | {watch.name: watch.id for watch in watches}
+    if name not in ids:
+        raise RequestError(404, f"there is no watch named {excerpt(name)}")
+    return ids[name]
+
+
 class Filters(Struct, forbid_unknown_fields=True):
     label: Annotated[list[Label], Meta(description="Any of these labels.")] = []
     lang: Annotated[list[str], Meta(description="Any of these languages.")] = []
     watch: Annotated[str, Meta(description="A watch's name.")] = ""
 
     def selection(self, watches: Sequence[Watch]) -> Selection:
-        ids = {"": EVERYTHING} | {watch.name: watch.id for watch in watches}
-        if self.watch not in ids:
-            raise RequestError(404, f"there is no watch named {excerpt(self.watch)}")
         languages = frozenset(parse_language(tag) or tag for tag in self.lang)
-        return Selection(frozenset(self.label), languages, ids[self.watch])
+        return Selection(frozenset(self.label), languages, find_watch(self.watch, watches))
 
 
 class Search(Filters):

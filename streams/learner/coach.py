@@ -13,7 +13,7 @@ from stimmung.streams.learner.course import ROUND, Drift, course_key, read_cours
 from stimmung.streams.learner.ledger import Changes
 from stimmung.streams.learner.lessons import Labelled, evidence_on, kept_labels, lessons_of, look_up
 from stimmung.streams.learner.pupil import Pupil
-from stimmung.streams.learner.records import POSTS, Remembered, changes_key
+from stimmung.streams.learner.records import POSTS, Remembered, count_changes
 from stimmung.streams.learner.screening import Screening
 from stimmung.streams.stores.base import STATE, Transaction
 from stimmung.streams.versions import Catalogue, Cause, Spans, Version, is_in
@@ -42,7 +42,7 @@ class Coach:
 
     def follow(self, changes: Changes) -> None:
         course = self._course
-        total = self._transaction.get(STATE, changes_key(self._lang), int) or 0
+        total = count_changes(self._transaction, self._lang)
         given = changes.given if course.seen + changes.count == total else self._missed()
         course.seen = total
         gone = {gold.number for gold in (*changes.replaced, *changes.taken_back)}
@@ -103,14 +103,15 @@ class Coach:
     def _check(self) -> None:
         course, screening = self._course, self._screening()
         if not screening.labelled:
-            return course.settle()
+            course.settle()
+            return
         verdict = screening.verdict(after_doubt=course.doubt is not None)
         if verdict.sanity == "sane":
-            return self._accept(screening)
-        if verdict.sanity != "undecided" or verdict.labels >= _MOST_PENDING:
-            return course.put_aside(verdict)
-        course.checked = len(course.pending)
-        return None
+            self._accept(screening)
+        elif verdict.sanity == "undecided" and verdict.labels < _MOST_PENDING:
+            course.checked = len(course.pending)
+        else:
+            course.put_aside(verdict)
 
     def _accept(self, screening: Screening) -> None:
         course, pupil, labelled = self._course, self._pupil(), screening.labelled

@@ -9,8 +9,8 @@ from stimmung.schemas.errors import StimmungError
 from stimmung.schemas.messages import Label, Origin
 from stimmung.streams.learner.course import read_course
 from stimmung.streams.learner.lessons import kept_labels
-from stimmung.streams.learner.records import changes_key
-from stimmung.streams.stores.base import STATE, Transaction
+from stimmung.streams.learner.records import count_changes
+from stimmung.streams.stores.base import Transaction
 from stimmung.streams.versions import is_in
 
 
@@ -28,9 +28,7 @@ def gold_corpus(
     """While labels look wrong, those that wait for their check count as set aside."""
     for lang in models.languages:
         course = read_course(transaction, models[lang])
-        if not with_set_aside and course.seen < (
-            transaction.get(STATE, changes_key(lang), int) or 0
-        ):
+        if not with_set_aside and course.seen < count_changes(transaction, lang):
             raise StimmungError(
                 f"{models[lang].name} has not checked all labels; give the --model that is in use"
             )

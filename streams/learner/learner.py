@@ -21,7 +21,7 @@ from stimmung.streams.learner.ledger import Changes, Event, Fate, Ledger
 from stimmung.streams.learner.orders import ANSWERS, ORDERS, Order, RefusedError
 from stimmung.streams.learner.quality import DEFAULT_WINDOW, Window, read_quality
 from stimmung.streams.learner.recall import recall
-from stimmung.streams.learner.records import changes_key
+from stimmung.streams.learner.records import count_changes
 from stimmung.streams.learner.tally import add_to_tally, count_posts
 from stimmung.streams.stores.base import (
     STATE,
@@ -100,11 +100,9 @@ class Learner:
                 window.is_changed = True
                 window.save()
         for lang in self._models.languages:
-            changes = read_value(self._store, changes_key(lang), int)
-            if (
-                changes
-                and changes != read_course(Transaction(self._store), self._models[lang]).seen
-            ):
+            reading = Transaction(self._store)
+            changes = count_changes(reading, lang)
+            if changes and changes != read_course(reading, self._models[lang]).seen:
                 with self._store.transaction() as transaction:
                     self._coach(transaction, lang, Changes()).save()
 

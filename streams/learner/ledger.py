@@ -32,6 +32,7 @@ from stimmung.streams.learner.records import (
     Golds,
     Remembered,
     changes_key,
+    count_changes,
     golds_of,
     latest_key,
     text_digest,
@@ -230,7 +231,7 @@ class Ledger:
         self._transaction.put(GOLD, post_id, dict(kept))
 
     def _count_change(self, lang: str) -> int:
-        count = (self._transaction.get(STATE, changes_key(lang), int) or 0) + 1
+        count = count_changes(self._transaction, lang) + 1
         self._transaction.put(STATE, changes_key(lang), count)
         return count
 

@@ -7,7 +7,7 @@ from typing import Final
 from msgspec import Struct
 
 from stimmung.schemas.messages import Label, ModelVersion, Origin
-from stimmung.streams.stores.base import Table, Transaction
+from stimmung.streams.stores.base import STATE, Table, Transaction
 
 _WEEK = 7 * 24 * 3600
 POSTS: Final = Table("posts", 500_000, _WEEK)
@@ -62,6 +62,10 @@ def golds_of(transaction: Transaction, post_id: str) -> Golds:
 def changes_key(lang: str) -> str:
     """Counts the changes to a language's gold labels, so a challenger can tell if it is behind."""
     return f"gold-changes:{lang}"
+
+
+def count_changes(transaction: Transaction, lang: str) -> int:
+    return transaction.get(STATE, changes_key(lang), int) or 0
 
 
 def latest_key(lang: str) -> str:

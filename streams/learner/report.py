@@ -5,8 +5,9 @@ from datetime import datetime
 from msgspec import Struct
 
 from stimmung.models.fast.model import FastModel
+from stimmung.models.folders import Models
 from stimmung.streams.learner.course import read_course
-from stimmung.streams.stores.base import Transaction
+from stimmung.streams.stores.base import Store, Transaction
 from stimmung.streams.versions import Catalogue, Cause
 
 
@@ -38,6 +39,11 @@ class ModelReport(Struct):
     @property
     def has_labels(self) -> bool:
         return bool(self.learned or self.pending or self.set_aside or self.versions[1:])
+
+
+def reports_on(store: Store, models: Models) -> list[ModelReport]:
+    transaction = Transaction(store)
+    return [report_on(transaction, models[lang]) for lang in models.languages]
 
 
 def report_on(transaction: Transaction, base: FastModel) -> ModelReport:

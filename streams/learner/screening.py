@@ -1,6 +1,7 @@
 """Checks the gold labels that wait, so that bad ones are never learned."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 
 from stimmung.models.evidence import Evidence
 from stimmung.models.fast.model import FastModel
@@ -52,7 +53,7 @@ class Screening:
             if not gold.companions:
                 find_companions(transaction, post_id, gold)
 
-    @property
+    @cached_property
     def imitates_feed(self) -> bool:
         """Without companions, any change at all would win on corrections."""
         return sum(len(gold.companions) for _, gold in self._mistakes) >= len(self._mistakes) / 2

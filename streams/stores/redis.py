@@ -76,6 +76,9 @@ class RedisStore:
         self._lease, self._fence = self._key("lease"), self._key("fence")
 
     def read(self, table: Table, keys: Sequence[str]) -> list[bytes | None]:
+        # Redis takes a command without keys for an error.
+        if not keys:
+            return []
         with self._translated():
             if table == STATE:
                 return list(self._redis.mget(map(self._key, keys)))
