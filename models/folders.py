@@ -11,8 +11,10 @@ from zipfile import BadZipFile
 
 import msgspec
 
-from stimmung.models.fast.model import FastModel
+from stimmung.models.base import SETTINGS_FILE, Model
+from stimmung.models.methods import METHODS
 from stimmung.models.text.detection import Detector
+from stimmung.models.text.language import Language
 from stimmung.schemas.errors import StimmungError, excerpt
 
 # Format 2 adds what an exported version has learned. Other models are still written in format 1.
@@ -28,21 +30,32 @@ class Manifest(msgspec.Struct):
 
 
 class Models:
-    """One model for each language: the user's, or else the shipped one, loaded on first use."""
+    """One model for each language: the user's, or else the shipped one, loaded on first use.
 
-    def __init__(self, folders: Iterable[str | Path] = ()) -> None:
-        self._loaded: dict[str, FastModel] = {}
+    A model that needs posts with their own analysis is refused, unless they `may_be_analysed`.
+    """
+
+    def __init__(
+        self, folders: Iterable[str | Path] = (), *, may_be_analysed: bool = False
+    ) -> None:
+        self._loaded: dict[str, Model] = {}
         for folder in folders:
             model = load(Path(folder))
             if (lang := model.language.code) in self._loaded:
                 raise StimmungError(f"{folder}: a second model for {lang!r}; give one per language")
+            if not (model.reads_text or may_be_analysed):
+                raise StimmungError(
+                    f"{folder}: the model was trained on a corpus's own analysis, which a stream "
+                    "and the learner lack; train it on raw text, or with --analysis spacy"
+                )
             self._loaded[lang] = model
+        self.given = tuple(self._loaded)
         self.languages = tuple(dict.fromkeys([*SHIPPED_LANGUAGES, *self._loaded]))
 
     def __contains__(self, lang: object) -> bool:
         return lang in self.languages
 
-    def __getitem__(self, lang: str) -> FastModel:
+    def __getitem__(self, lang: str) -> Model:
         if lang not in self._loaded:
             self._loaded[lang] = load(shipped(lang))
         return self._loaded[lang]
@@ -58,20 +71,29 @@ def shipped(lang: str) -> Path:
     return Path(__file__).parent / "shipped" / lang
 
 
-def load(folder: Path) -> FastModel:
+def shipped_language(lang: str) -> Language:
+    return Language.load(shipped(lang))
+
+
+def load(folder: Path) -> Model:
     try:
         manifest = msgspec.json.decode((folder / _MANIFEST).read_bytes(), type=Manifest)
-        if manifest.format > FORMAT or manifest.method != FastModel.method:
+        if manifest.format > FORMAT or manifest.method not in METHODS:
             raise StimmungError(
                 f"{folder}: a {excerpt(manifest.method)} model in format {manifest.format} "
                 "needs a newer Stimmung"
             )
-        return FastModel.load(folder)
+        model = METHODS[manifest.method].model_type().load(folder)
     except OSError as error:
         cause = f"{Path(error.filename or '').name}: {error.strerror}"
         raise StimmungError(f"{folder} is not a model folder ({cause})") from None
     except (ValueError, KeyError, EOFError, BadZipFile, zlib.error, msgspec.DecodeError) as error:
         raise StimmungError(f"{folder}: the model is damaged ({error})") from None
+    try:
+        model.check_needs()
+    except StimmungError as error:
+        raise StimmungError(f"{folder}: {error}") from None
+    return model
 
 
 def check_destination(folder: Path) -> None:
@@ -80,7 +102,7 @@ def check_destination(folder: Path) -> None:
         raise StimmungError(f"{folder} exists and is not a model; choose a new or empty folder")
 
 
-def save(model: FastModel, folder: Path) -> None:
+def save(model: Model, folder: Path) -> None:
     check_destination(folder)
     folder.mkdir(parents=True, exist_ok=True)
     # Written aside first, so that a full disk leaves the former model whole.
@@ -88,5 +110,6 @@ def save(model: FastModel, folder: Path) -> None:
         model.save(Path(scratch))
         manifest = Manifest(FORMAT if model.adaptations else 1, model.method, model.language.code)
         (Path(scratch) / _MANIFEST).write_bytes(msgspec.json.encode(manifest) + b"\n")
+        (folder / SETTINGS_FILE).unlink(missing_ok=True)
         for file in list(Path(scratch).iterdir()):
             shutil.move(file, folder / file.name)

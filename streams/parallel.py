@@ -62,7 +62,7 @@ def _label(encoded: bytes, model_folders: tuple[Path, ...], state: Path) -> byte
 
 @cache
 def _served(model_folders: tuple[Path, ...], state: Path) -> ServedModels:
-    return embedded.served_models(Models(model_folders), state)
+    return embedded.served_models(Models(model_folders, may_be_analysed=True), state)
 
 
 def _start_job() -> None:

@@ -79,8 +79,9 @@ def classify(drafts: Drafts, served: ServedModels) -> list[LabelledPost | Deleti
     """One output for each message, in order."""
     labelled: dict[int, LabelledPost] = {}
     for lang, group in score(drafts, served.models).groups.items():
-        posts = _labelled(drafts.posts(group), *served.predict(lang, group.tokens))
-        labelled.update(zip(group.indexes, posts, strict=True))
+        posts = drafts.posts(group)
+        outputs = _labelled(posts, *served.predict(lang, group.tokens, posts))
+        labelled.update(zip(group.indexes, outputs, strict=True))
     return [
         labelled.get(index) or (_unlabelled(message) if isinstance(message, Post) else message)
         for index, message in enumerate(drafts.messages)

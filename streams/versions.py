@@ -1,19 +1,20 @@
 """Model versions: the learner publishes them to the store, and classifiers pick them up."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Final, Literal
 
 from msgspec import Struct
 
+from stimmung.models.base import Model
 from stimmung.models.evidence import Evidence
-from stimmung.models.fast.model import FastModel
 from stimmung.models.folders import Models
 from stimmung.models.online.adaptation import Adaptation
 from stimmung.models.online.challenger import Challenger
 from stimmung.models.tokens import TokenBatch
 from stimmung.schemas.errors import StimmungError
-from stimmung.schemas.messages import ModelVersion
+from stimmung.schemas.messages import ModelVersion, Post
 from stimmung.streams.history.counts import note_model_change
 from stimmung.streams.stores.base import STATE, Store, Transaction, read_value
 
@@ -57,19 +58,19 @@ def is_in(spans: Spans, number: int) -> bool:
     return any(after < number <= last for after, last in spans)
 
 
-def served_key(base: FastModel) -> str:
+def served_key(base: Model) -> str:
     return f"served:{base.language.code}:{base.name}"
 
 
-def version_key(base: FastModel, version: int) -> str:
+def version_key(base: Model, version: int) -> str:
     return f"version:{base.language.code}:{base.name}:{version}"
 
 
-def challenger_key(base: FastModel) -> str:
+def challenger_key(base: Model) -> str:
     return f"challenger:{base.language.code}:{base.name}"
 
 
-def labels_before_guard(transaction: Transaction, base: FastModel) -> int:
+def labels_before_guard(transaction: Transaction, base: Model) -> int:
     """In format 1, every label was learned and served. This counts them, and their changes."""
     return transaction.get(STATE, f"{challenger_key(base)}:seen", int) or 0
 
@@ -77,7 +78,7 @@ def labels_before_guard(transaction: Transaction, base: FastModel) -> int:
 class Catalogue:
     """A base model's kept versions, oldest first. Version 0 is the base model itself."""
 
-    def __init__(self, transaction: Transaction, base: FastModel) -> None:
+    def __init__(self, transaction: Transaction, base: Model) -> None:
         self._transaction = transaction
         self._base = base
         self._key = f"versions:{base.language.code}:{base.name}"
@@ -187,9 +188,18 @@ class ServedModels:
             for lang in self.models.languages
         }
 
-    def predict(self, lang: str, batch: TokenBatch) -> tuple[Evidence, ModelVersion]:
+    def model(self, lang: str) -> Model:
+        """The served version as a model of its own."""
         base = self.models[lang]
-        evidence = base.predict(batch)
+        if lang not in self._current:
+            return base
+        return replace(base, adaptations=(*base.adaptations, self._current[lang][1]))
+
+    def predict(
+        self, lang: str, batch: TokenBatch, posts: Sequence[Post]
+    ) -> tuple[Evidence, ModelVersion]:
+        base = self.models[lang]
+        evidence = base.predict(batch, posts)
         if (current := self._current.get(lang)) is None:
             return evidence, ModelVersion(base.name, 0)
         served, adaptation = current

@@ -22,7 +22,7 @@ TEXTS, LABELS = [post["text"] for post in GERMAN], [post["label"] for post in GE
 
 
 def predict(model, texts):
-    return model.predict(model.language.analyze(texts))
+    return model.evidence_on(texts)
 
 
 def test_serving_computes_what_was_fitted(models, monkeypatch):

@@ -1,85 +1,87 @@
 """A trained `fast` model: it needs only NumPy, so it loads in a fraction of a second."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from hashlib import blake2b
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
-from stimmung.models.arrays import Floats, scaled, unpack
+from stimmung.models.arrays import Bools, Floats, scaled
+from stimmung.models.base import UNKNOWN, Account, Arrays, Hideable, Model, Reason
 from stimmung.models.evidence import Evidence
 from stimmung.models.fast import features
 from stimmung.models.hashing import word_hashes
-from stimmung.models.online.adaptation import Adaptation
+from stimmung.models.online.adaptation import centred
 from stimmung.models.strings import StringTable
 from stimmung.models.text.language import Language
 from stimmung.models.tokens import TokenBatch
-from stimmung.schemas.messages import LABELS
-
-_FILE = "weights.npz"
-_LEARNED = "adaptations"
+from stimmung.schemas.messages import LABELS, Label, Post
 
 
 @dataclass(eq=False)
-class FastModel:
-    """Each array has a column for each of `LABELS`. An exported version has `adaptations` too."""
+class FastModel(Model):
+    """Each array has a column for each of `LABELS`."""
 
     method = "fast"
+    is_quick = True
 
-    language: Language
     hashed: Floats
     hits: Floats
     bias: Floats
-    adaptations: tuple[Adaptation, ...] = ()
 
     def __post_init__(self) -> None:
         rows = (1 << features.BITS, features.HIT_COLUMNS, 1)
-        for array, count in zip(self._weights().values(), rows, strict=True):
+        for array, count in zip(self._arrays().values(), rows, strict=True):
             if array.shape != (count, len(LABELS)) or array.dtype.kind != "f":
                 raise ValueError("the weights have the wrong shape")
 
-    @cached_property
-    def name(self) -> str:
-        """Changes with the data, so that nothing learned on one model is used on another."""
-        digest = blake2b(self.language.digest.encode(), digest_size=4)
-        for array in self._weights().values():
-            digest.update(array.tobytes())
-        for adaptation in self.adaptations:
-            digest.update(adaptation.weights.tobytes())
-        return f"{self.method}-{self.language.code}-{digest.hexdigest()}"
+    def account(self, post: Post) -> Account:
+        evidence = self.evidence_on([post])
+        pulls = evidence.by_token[:, 2] - evidence.by_token[:, 0]
+        reasons = list(map(Reason, evidence.batch.strings(), pulls.tolist()))
+        return Account("Each token's log-odds of positive against negative.", reasons)
 
-    def predict(self, batch: TokenBatch) -> Evidence:
+    def top_features(self, count: int) -> dict[Label, list[Reason]]:
+        """Its features are hashed, so these are the words that it knows, each alone in a post."""
+        words = sorted(self.language.normalizer.vocabulary.rarity)
+        weights = centred(self._on_tokens([[word] for word in words]).by_token)
+        return {
+            label: [Reason(words[row], float(column[row])) for row in np.argsort(-column)[:count]]
+            for label, column in zip(LABELS, weights.T, strict=True)
+        }
+
+    def hideable(self, post: Post) -> Hideable:
+        tokens = self.language.normalize([post.text]).strings()
+        forms = {token.lower(): token for token in tokens}
+        columns = [list(forms).index(token.lower()) for token in tokens]
+
+        def predict(masks: Bools) -> Evidence:
+            return self._on_tokens(np.where(masks[:, columns], tokens, UNKNOWN).tolist())
+
+        return Hideable(list(forms.values()), predict)
+
+    def _on_tokens(self, posts: Sequence[Sequence[str]]) -> Evidence:
+        return self.predict(self.language.scorer.score(TokenBatch.of(posts)), ())
+
+    def _predict(self, batch: TokenBatch, posts: Sequence[Post]) -> Evidence:
         rows = batch.look_up(self._table)
         context = features.context(batch, rows[:, -1].astype(np.uint64))
         by_token = scaled(rows[:, :-1], context.scale)
         by_token += scaled(self.hashed.take(context.pair_buckets, axis=0), context.pair_scale)
         hits = context.hits
         np.add.at(by_token, hits.rows, scaled(self.hits[hits.buckets], hits.values))
-        evidence = Evidence(batch, batch.totals(by_token) + self.bias, by_token)
-        for adaptation in self.adaptations:
-            evidence = adaptation.apply(evidence)
-        return evidence
-
-    def save(self, folder: Path) -> None:
-        self.language.save(folder)
-        learned = {_LEARNED: np.array([one.weights for one in self.adaptations])}
-        arrays = self._weights() | (learned if self.adaptations else {})
-        np.savez_compressed(folder / _FILE, allow_pickle=False, **arrays)
+        return Evidence(batch, batch.totals(by_token) + self.bias, by_token)
 
     @classmethod
-    def load(cls, folder: Path) -> Self:
-        arrays = unpack((folder / _FILE).read_bytes())
-        weights = arrays["hashed"], arrays["hits"], arrays["bias"]
-        return cls(
-            Language.load(folder), *weights, tuple(map(Adaptation, arrays.get(_LEARNED, ())))
-        )
+    def _load(cls, folder: Path, language: Language, arrays: Arrays) -> Self:
+        return cls(language, arrays["hashed"], arrays["hits"], arrays["bias"])
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_table"}
 
-    def _weights(self) -> dict[str, Floats]:
+    def _arrays(self) -> Arrays:
         return {"hashed": self.hashed, "hits": self.hits, "bias": self.bias}
 
     @cached_property

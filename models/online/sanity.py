@@ -12,7 +12,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from stimmung.models.arrays import Floats, Ints
-from stimmung.schemas.messages import LABELS, Label
+from stimmung.models.resampling import ranks_of
+from stimmung.schemas.messages import Label
 
 Sanity = Literal["sane", "undecided", "random", "swapped", "one-sided"]
 
@@ -46,7 +47,7 @@ def judge(
     labels: Sequence[Label], logits: Floats, groups: Sequence[Hashable], *, after_doubt: bool
 ) -> tuple[Sanity, float]:
     """With the share of agreeing pairs that the verdict rests on. Pairs lie within a group."""
-    ranks = np.array([LABELS.index(label) for label in labels])
+    ranks = ranks_of(labels)
     polarity = logits[:, 2] - logits[:, 0]
     overall = agreement(ranks, polarity, groups)
     sides = (np.flatnonzero(ranks != other).tolist() for other in (0, 2))

@@ -1,15 +1,13 @@
 """Compares the challenger with the base and the served model, on labels that none had learned."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import numpy as np
 from msgspec import Struct
-from numpy.typing import NDArray
 
-from stimmung.schemas.messages import LABELS, Label
+from stimmung.models.resampling import paired_gains, ranks_of
+from stimmung.schemas.messages import Label
 
 _RESAMPLES = 1_000
 _FEWEST_POSTS = 100
@@ -97,22 +95,10 @@ def _standing(bouts: Sequence[Bout]) -> Standing:
 
 
 def _lead(bouts: Sequence[Bout], rival: Callable[[Bout], Label]) -> Lead:
-    """A paired bootstrap, drawn from the 27 kinds of outcome."""
+    """By a paired bootstrap."""
     if not (posts := len(bouts)):
         return Lead()
-    counts = np.zeros((3, 3, 3))
-    for kind, count in Counter((one.gold, rival(one), one.challenger) for one in bouts).items():
-        counts[tuple(map(LABELS.index, kind))] = count
-    draws = np.random.default_rng(0).multinomial(posts, counts.ravel() / posts, _RESAMPLES)
-    tables = np.concatenate([[counts], draws.reshape(-1, 3, 3, 3)])
-    gains = _f1(tables.sum(axis=2)) - _f1(tables.sum(axis=3))
-    confidence = float((gains[1:].sum(axis=1) > 0).mean())
-    return Lead(posts, float(gains[0, 0]), float(gains[0, 1]), confidence)
-
-
-def _f1(confusions: NDArray[Any]) -> NDArray[Any]:
-    """A row of macro- and micro-F1 for each confusion matrix."""
-    right = confusions.diagonal(axis1=1, axis2=2)
-    by_label = 2 * right / np.maximum(1, confusions.sum(axis=1) + confusions.sum(axis=2))
-    accuracy = right.sum(axis=1) / confusions.sum(axis=(1, 2))
-    return np.column_stack([by_label[:, [0, 2]].mean(axis=1), accuracy])
+    columns = attrgetter("gold"), rival, attrgetter("challenger")
+    gold, rivals, given = (ranks_of(map(column, bouts)) for column in columns)
+    macro, micro = paired_gains(gold, rivals, given, _RESAMPLES)
+    return Lead(posts, float(macro[0]), float(micro[0]), float((macro + micro > 0)[1:].mean()))

@@ -136,11 +136,11 @@ class LexiconScorer:
             if word[-_SHORTEST_COMPOUND_HEAD:] in self._head_endings:
                 rows[index, 0] = self._polarity(word)
             could_be_symbol = not word.isalpha() or word[0] == "x"
-            if could_be_symbol and (polarity := self._symbol_polarity(tokens[index])):
+            if could_be_symbol and (polarity := self.symbol_polarity(tokens[index])):
                 rows[index] = polarity, 0, _SYMBOL_ROLES
         return rows
 
-    def _symbol_polarity(self, token: str) -> float:
+    def symbol_polarity(self, token: str) -> float:
         if not is_emoji(token):
             return emoticon_polarity(token)
         return self.lexicon.polarity.get(token, self.lexicon.polarity.get(token[0], 0.0))

@@ -5,7 +5,7 @@ lies between them is mostly a comma or the like, which has been seen before.
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,6 +44,10 @@ def pieces(text: str) -> list[str]:
     ['Plan', '#B', ',', '2,5', 'km', '.', "Geht ' s", '? : - )']
     """
     return _PIECE.findall(text)
+
+
+def rewrite_pieces(text: str, rewrite: Callable[[str], str]) -> str:
+    return _PIECE.sub(lambda piece: rewrite(piece[1]) + piece[0][len(piece[1]) :], text)
 
 
 def cut(texts: Iterable[str]) -> TokenBatch:

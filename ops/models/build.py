@@ -4,6 +4,7 @@ Reads only the training and development splits of the corpora whose licences all
 """
 
 import argparse
+import logging
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,7 +16,6 @@ from languages import build_language
 
 from stimmung.models import folders
 from stimmung.models.fast.estimator import FastClassifier
-from stimmung.models.metrics import Scores
 from stimmung.schemas.decoding import EXAMPLES, POSTS, Example, Target
 from stimmung.schemas.errors import StimmungError
 from stimmung.schemas.messages import Label, Post
@@ -53,9 +53,6 @@ def split(root: Path, recipe: Recipe, name: str) -> list[tuple[str, Label]]:
 
 
 def build(lang: str, root: Path) -> None:
-    def report(c: float, result: Scores) -> None:
-        print(f"{lang}: C={c}, development macro-F1 {result.macro_f1:.3f}", file=sys.stderr)
-
     recipe = RECIPES[lang]
     train = split(root, recipe, "train")
     posts = [post for name in recipe.unlabelled for post in records(root / name, POSTS)]
@@ -65,7 +62,7 @@ def build(lang: str, root: Path) -> None:
     texts, labels = zip(*train, *frames, strict=True)
     weights = [1.0] * len(train) + [recipe.frame_weight] * len(frames)
     dev = split(root, recipe, "dev")
-    FastClassifier(language).tune(texts, labels, dev, weights, report).save(folders.shipped(lang))
+    FastClassifier(language).fit(texts, labels, weights, dev=dev).save(folders.shipped(lang))
 
 
 if __name__ == "__main__":
@@ -73,6 +70,7 @@ if __name__ == "__main__":
     parser.add_argument("corpora", type=Path, help="holds potts/, sb10k/, tweeteval/, unlabelled/")
     parser.add_argument("--lang", choices=RECIPES, action="append")
     arguments = parser.parse_args()
+    logging.basicConfig(level=logging.INFO, format="%(message)s")
     try:
         for code in arguments.lang or RECIPES:
             build(code, arguments.corpora)

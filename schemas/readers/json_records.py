@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from stimmung.schemas.analyses import with_analysis
 from stimmung.schemas.decoding import Event, Fields, Skip
 from stimmung.schemas.errors import InvalidRecordError, StimmungError, excerpt
 from stimmung.schemas.platforms import PLATFORMS, Platform, platform_of
@@ -50,7 +51,7 @@ def read_records(records: Iterable[Record], job: Job) -> Iterator[Row]:
         fields = record if are_own else {field: record[key] for field, key in keys_found.items()}
         if options.mirror and isinstance(meta := fields.get("meta") or {}, dict):
             fields["meta"] = _other_values(record, keys_found) | meta
-        return [fields]
+        return [fields if are_own else with_analysis(fields, record)]
 
     for number, record in records:
         try:

@@ -27,7 +27,7 @@ MAX_PIPED_ZIP_BYTES: Final = 2_000_000_000
 _ZIP = b"PK\x03\x04", b"PK\x05\x06"
 _OTHER_WORKBOOK = "a workbook that is not plain .xlsx, or has a password; save it as .xlsx or CSV"
 # zipfile raises the last three for methods, offsets and names that it cannot use.
-_DAMAGED_ZIP = (
+DAMAGED_ZIP: Final = (
     zipfile.BadZipFile,
     zlib.error,
     EOFError,
@@ -122,7 +122,7 @@ def _zipped_records(
                     yield from _read_file(member, target, job.options)
     except StimmungError:
         raise
-    except _DAMAGED_ZIP as error:
+    except DAMAGED_ZIP as error:
         raise StimmungError(f"the zip is damaged or cut off: {error}") from None
 
 

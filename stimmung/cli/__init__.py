@@ -12,10 +12,15 @@ import click
 
 from stimmung.cli.classify import classify
 from stimmung.cli.cluster import ingest, worker
+from stimmung.cli.compare import compare
+from stimmung.cli.corpus import corpus
 from stimmung.cli.dashboard import dashboard
 from stimmung.cli.dead_letters import dead_letters
+from stimmung.cli.explain import explain
 from stimmung.cli.feedback import feedback
+from stimmung.cli.lexicon import lexicon
 from stimmung.cli.live import demo, run
+from stimmung.cli.methods import methods
 from stimmung.cli.models import models
 from stimmung.cli.replay import replay
 from stimmung.cli.statuses import INTERRUPTED, READER_GONE, UNUSABLE
@@ -56,11 +61,16 @@ class _Commands(click.Group):
     cls=_Commands,
     commands=[
         classify,
+        compare,
+        corpus,
         dashboard,
         dead_letters,
         demo,
+        explain,
         feedback,
         ingest,
+        lexicon,
+        methods,
         models,
         replay,
         run,

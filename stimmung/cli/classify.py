@@ -49,7 +49,7 @@ def classify(
     from stimmung.models.folders import Models
     from stimmung.streams import embedded
 
-    served = embedded.served_models(Models(model_folders), state)
+    served = embedded.served_models(Models(model_folders, may_be_analysed=True), state)
     typed = [to_post({"text": text, "lang": intake.options.lang}, str(uuid4())) for text in texts]
     posts_hidden = output is not None or not sys.stdout.isatty()
     with (

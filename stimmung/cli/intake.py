@@ -6,13 +6,16 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from stimmung.cli.statuses import SOME_REJECTED, UNUSABLE
 from stimmung.schemas.decoding import Skip, Target
 from stimmung.schemas.errors import StimmungError
 from stimmung.schemas.readers import STDIN, Mirror, ReadOptions, Reject, Unusable, read
 from stimmung.streams.batching import BATCH_SIZE, batches, live_batches
+
+if TYPE_CHECKING:
+    from stimmung.schemas.readers.lexicons import Entry
 
 T = TypeVar("T")
 
@@ -45,8 +48,7 @@ class Intake:
                 if isinstance(record, Unusable):
                     last_failure = record
                 elif isinstance(record, Reject):
-                    self.rejected += 1
-                    print(record, file=sys.stderr)
+                    self._reject(record)
                 elif isinstance(record, Skip):
                     some_read = True
                     self.skipped[record.reason] += 1
@@ -67,10 +69,24 @@ class Intake:
         gather = batches if are_all_there(sources) else live_batches
         return gather(self.records(sources, target), size)
 
+    def lexicon(self, source: str) -> "list[Entry]":
+        from stimmung.schemas.readers.lexicons import read_lexicon
+
+        return read_lexicon(source, self._reject)
+
+    def require_all_usable(self) -> None:
+        """For work whose result would be wrong without one of its files."""
+        if self._some_file_unusable:
+            raise StimmungError("a file is unusable, so nothing was written")
+
     def report_skips(self) -> None:
         if self.skipped:
             counts = ", ".join(f"{count:,} {reason}" for reason, count in self.skipped.items())
             print(f"Skipped: {counts}.", file=sys.stderr)
+
+    def _reject(self, record: Reject) -> None:
+        self.rejected += 1
+        print(record, file=sys.stderr)
 
     def _report(self, failure: Unusable) -> None:
         self.rejected += failure.begun
@@ -90,9 +106,9 @@ def progress(doing: str, *, shown: bool = True) -> Iterator[Callable[[int], None
         yield lambda count: None
         return
     from rich.console import Console
-    from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
+    from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
-    columns = SpinnerColumn(), "{task.description}", TimeElapsedColumn()
+    columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn()
     console = Console(stderr=True)
     with Progress(*columns, console=console, transient=True, redirect_stdout=False) as display:
         task, total = display.add_task(doing, total=None), 0

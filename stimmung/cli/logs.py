@@ -38,6 +38,20 @@ def quiet_clients() -> None:
     logging.getLogger("stimmung.schemas").addHandler(logging.StreamHandler())
 
 
+def show_training() -> None:
+    """What a method logs of its progress and its choices goes to standard error."""
+    log = logging.getLogger("stimmung.models")
+    log.addHandler(_CurrentStderr())
+    log.setLevel(logging.INFO)
+
+
+class _CurrentStderr(logging.Handler):
+    """A progress display replaces `sys.stderr` while it is shown."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        print(self.format(record), file=sys.stderr)
+
+
 def _prepare(record: logging.LogRecord) -> bool:
     record.time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
     if record.exc_info and (error := record.exc_info[1]):

@@ -11,12 +11,13 @@ import msgspec
 
 from stimmung.cli import options
 from stimmung.cli.intake import progress
+from stimmung.cli.output import JSON_LINES, check_result_file, write_result
 from stimmung.cli.servers import cluster_or_state, required, servers
 from stimmung.schemas.errors import StimmungError
 from stimmung.streams.cluster.settings import Cluster
 
 if TYPE_CHECKING:
-    from stimmung.models.fast.model import FastModel
+    from stimmung.models.base import Model
     from stimmung.models.folders import Models
     from stimmung.streams.learner.orders import Order
     from stimmung.streams.learner.report import ModelReport
@@ -50,7 +51,7 @@ class Learning:
             return [report_on(self.reading(), self.models[self.lang])]
         return reports_on(self.store, self.models)
 
-    def base(self) -> "FastModel":
+    def base(self) -> "Model":
         """Without --lang, that of the only language that has had labels."""
         used = [self.lang] if self.lang else [one.lang for one in self.reports() if one.has_labels]
         if len(used) != 1:
@@ -198,10 +199,8 @@ def export_labels(learning: Learning, output: Path | None, everything: bool) -> 
     from stimmung.schemas.messages import encode_lines
     from stimmung.streams.learner.corpus import gold_corpus
 
-    if output and output.suffix.lower() not in ("", ".jsonl", ".ndjson", ".json"):
-        raise StimmungError(f"{output}: labels are written as JSON Lines; name a .jsonl file")
+    check_result_file(output, (), JSON_LINES)
     corpus = gold_corpus(learning.reading(), learning.models, with_set_aside=everything)
     posts = [post for post in corpus if learning.lang in (None, post.lang)]
-    with click.open_file(output or "-", "wb") as file:
-        file.write(encode_lines(posts))
+    write_result(output, encode_lines(posts))
     click.echo(f"Wrote {len(posts):,} gold labels.", err=True)

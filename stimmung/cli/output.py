@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+import click
+
 from stimmung.schemas.decoding import parse_json, to_output
 from stimmung.schemas.errors import StimmungError
 from stimmung.schemas.messages import encode_lines
@@ -22,6 +24,7 @@ from stimmung.schemas.writers.grid import Output
 # Bytes are outputs that have been encoded as JSON Lines already.
 Write = Callable[[Sequence[Output] | bytes], None]
 
+JSON_LINES = (".jsonl", ".ndjson", ".json")
 _OTHER_FORMATS = (".xls", ".ods", ".parquet", ".gz", ".bz2", ".xz", ".zst", ".zip")
 
 
@@ -50,8 +53,7 @@ def writing(
         raise StimmungError(f"{path}: --output writes .jsonl, .csv, .tsv or .xlsx")
     if destination.append and suffix == ".xlsx":
         raise StimmungError("a crash would lose a live feed's whole workbook; write a .csv")
-    if _is_among(path, sources):
-        raise StimmungError(f"{name} is also the input; write to another file or folder")
+    _refuse_if_among(path, sources)
 
     has_content = path and path.is_file() and path.stat().st_size
     continued = path if destination.append and has_content else None
@@ -86,6 +88,22 @@ def writing(
 
         yield write_lines
         _write_whole(table([]) if table else b"", stream(), name)
+
+
+def check_result_file(path: Path | None, sources: Iterable[str], suffixes: Sequence[str]) -> None:
+    """Before the work whose result `write_result` will write."""
+    if path and path.suffix.lower() not in ("", *suffixes):
+        raise StimmungError(f"{path}: name a {suffixes[0]} file")
+    if path and not path.parent.is_dir():
+        raise StimmungError(f"{path}: there is no folder {path.parent}")
+    _refuse_if_among(path, sources)
+
+
+def write_result(path: Path | None, content: bytes) -> None:
+    """Without a path, to standard output. A file is replaced only by a whole one."""
+    is_special = path is None or (path.exists() and not path.is_file())
+    with click.open_file(path or "-", "wb", atomic=not is_special) as file:
+        file.write(content)
 
 
 @contextmanager
@@ -146,6 +164,12 @@ def _write_whole(data: bytes, file: io.FileIO, name: str) -> None:
             with suppress(OSError):
                 file.truncate(file.tell() - written)
         raise StimmungError(f"{name}: {error.strerror}") from None
+
+
+def _refuse_if_among(output: Path | None, sources: Iterable[str]) -> None:
+    if _is_among(output, sources):
+        name = output or "standard output"
+        raise StimmungError(f"{name} is also the input; write to another file or folder")
 
 
 def _is_among(output: Path | None, sources: Iterable[str]) -> bool:

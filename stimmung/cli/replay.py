@@ -45,7 +45,7 @@ def replay(
     from stimmung.streams.stores.sqlite import SqliteStore
     from stimmung.streams.versions import ServedModels
 
-    models = Models(model_folders)
+    models = Models(model_folders, may_be_analysed=not (learn or cluster))
     with ExitStack() as stack:
         write = stack.enter_context(writing(output, [file], intake.mirror)) if output else None
         advance = stack.enter_context(progress("Replayed"))

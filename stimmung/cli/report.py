@@ -15,22 +15,22 @@ def print_report(result: Scores, frozen: Scores | None) -> None:
     console = Console(highlight=False)
     console.print(f"{result.count:,} posts scored, {result.unlabelled:,} left without a label.")
 
-    overall = _table("", "macro-F1", "micro-F1", "macro-recall")
+    overall = table_of("", "macro-F1", "micro-F1", "macro-recall")
     rows = {"learning": result, "frozen": frozen} if frozen else {"all posts": result}
     for name, row in rows.items():
-        overall.add_row(name, *_fractions(row.macro_f1, row.micro_f1, row.macro_recall))
+        overall.add_row(name, *fractions(row.macro_f1, row.micro_f1, row.macro_recall))
 
-    classes = _table("gold", "precision", "recall", "F1", *(f"as {label}" for label in LABELS))
+    classes = table_of("gold", "precision", "recall", "F1", *(f"as {label}" for label in LABELS))
     for label, one in result.per_class.items():
         given = (f"{count:,}" for count in result.confusion[label].values())
-        classes.add_row(label, *_fractions(one.precision, one.recall, one.f1), *given)
+        classes.add_row(label, *fractions(one.precision, one.recall, one.f1), *given)
     console.print(overall, classes, "Macro-F1 is the mean of the positive and the negative F1.")
 
 
 def print_models(reports: Sequence[ModelReport]) -> None:
     console = Console(highlight=False, markup=False)
     for report in reports:
-        table = _table("version", "labels")
+        table = table_of("version", "labels")
         table.add_column("published (UTC)", no_wrap=True)
         table.add_column("why")
         for one in report.versions:
@@ -50,10 +50,10 @@ def print_models(reports: Sequence[ModelReport]) -> None:
         console.print(report.status, table)
 
 
-def _table(first: str, *numbers: str) -> Table:
+def table_of(first: str, *numbers: str) -> Table:
     columns = (Column(name, justify="right") for name in numbers)
     return Table(first, *columns, box=box.SIMPLE_HEAD, collapse_padding=True)
 
 
-def _fractions(*values: float) -> list[str]:
+def fractions(*values: float) -> list[str]:
     return [f"{value:.3f}" for value in values]

@@ -94,7 +94,11 @@ class Agents:
     async def _classify(self, records: Sequence[ConsumerRecord]) -> int:
         drafts, since = await self._unpack(records, "classifier")
         await self._refresher.refresh()
-        await self._sender.send("labels", stages.classify(drafts, self._served))
+        if all(self._models[lang].is_quick for lang in drafts.groups):
+            outputs = stages.classify(drafts, self._served)
+        else:
+            outputs = await asyncio.to_thread(stages.classify, drafts, self._served)
+        await self._sender.send("labels", outputs)
         if since > 0:
             self._metrics.latency.observe(max(0, time.time() - since / 1000))
         return len(drafts.messages)

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from functools import cached_property
 
+from stimmung.models.base import Model
 from stimmung.models.evidence import Evidence
-from stimmung.models.fast.model import FastModel
 from stimmung.models.online.drift import has_drifted
 from stimmung.models.online.trial import Bout, standing
 from stimmung.schemas.messages import Label
@@ -30,7 +30,7 @@ class Coach:
     """For one base model and one transaction. The outcome does not depend on the batches' sizes."""
 
     def __init__(
-        self, transaction: Transaction, base: FastModel, count_lessons: Callable[[int], None]
+        self, transaction: Transaction, base: Model, count_lessons: Callable[[int], None]
     ) -> None:
         self._versions = Catalogue(transaction, base)
         self._transaction = transaction

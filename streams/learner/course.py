@@ -6,7 +6,7 @@ from typing import Final
 
 from msgspec import Struct
 
-from stimmung.models.fast.model import FastModel
+from stimmung.models.base import Model
 from stimmung.models.online.sanity import Sanity
 from stimmung.models.online.trial import Bout, standing
 from stimmung.streams.learner.lessons import Place
@@ -132,7 +132,7 @@ class Course(Struct):
         return f"{'Ready' if result.wins else 'Held back'}: the challenger is {result}."
 
 
-def course_key(base: FastModel) -> str:
+def course_key(base: Model) -> str:
     return f"{challenger_key(base)}:course"
 
 
@@ -141,7 +141,7 @@ def rejected_key(lang: str) -> str:
     return f"rejected:{lang}"
 
 
-def read_course(transaction: Transaction, base: FastModel) -> Course:
+def read_course(transaction: Transaction, base: Model) -> Course:
     if course := transaction.get(STATE, course_key(base), Course):
         return course
     learned = labels_before_guard(transaction, base)

@@ -102,7 +102,9 @@ class Learner:
         for lang in self._models.languages:
             reading = Transaction(self._store)
             changes = count_changes(reading, lang)
-            if changes and changes != read_course(reading, self._models[lang]).seen:
+            # Gold labels keep a post's text, but no analysis.
+            can_learn = changes and self._models[lang].reads_text
+            if can_learn and changes != read_course(reading, self._models[lang]).seen:
                 with self._store.transaction() as transaction:
                     self._coach(transaction, lang, Changes()).save()
 

@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
+from stimmung.models.base import Model
 from stimmung.models.evidence import Evidence
-from stimmung.models.fast.model import FastModel
 from stimmung.schemas.messages import Label
 from stimmung.streams.learner.records import (
     COMPANIONS,
@@ -68,8 +68,8 @@ def look_up(transaction: Transaction, places: Sequence[Place], lang: str) -> lis
     ]
 
 
-def evidence_on(lessons: Sequence[Lesson], base: FastModel) -> Evidence:
-    return base.predict(base.language.analyze([lesson.text for lesson in lessons]))
+def evidence_on(lessons: Sequence[Lesson], base: Model) -> Evidence:
+    return base.evidence_on(lesson.text for lesson in lessons)
 
 
 def lessons_of(transaction: Transaction, labelled: Sequence[Labelled]) -> list[Lesson]:

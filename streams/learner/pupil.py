@@ -6,7 +6,7 @@ from random import Random
 
 from msgspec import Struct
 
-from stimmung.models.fast.model import FastModel
+from stimmung.models.base import Model
 from stimmung.models.online.adaptation import Adaptation
 from stimmung.models.online.challenger import Challenger
 from stimmung.streams.learner.lessons import Labelled, Place, evidence_on, lessons_of, look_up
@@ -39,7 +39,7 @@ class Pupil:
     """It starts out equal to the base model."""
 
     def __init__(
-        self, transaction: Transaction, base: FastModel, count_lessons: Callable[[int], None]
+        self, transaction: Transaction, base: Model, count_lessons: Callable[[int], None]
     ) -> None:
         self._transaction = transaction
         self._base = base

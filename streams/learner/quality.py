@@ -107,8 +107,7 @@ class Window:
                 texts.append(gold.text)
                 verdicts.append(verdict)
         if texts:
-            base = self._models[lang]
-            labels = base.predict(base.language.analyze(texts)).labels()
+            labels = self._models[lang].evidence_on(texts).labels()
             for verdict, label in zip(verdicts, labels, strict=True):
                 verdict.frozen = label
 

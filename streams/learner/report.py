@@ -4,7 +4,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from stimmung.models.fast.model import FastModel
+from stimmung.models.base import Model
 from stimmung.models.folders import Models
 from stimmung.streams.learner.course import read_course
 from stimmung.streams.stores.base import Store, Transaction
@@ -46,7 +46,7 @@ def reports_on(store: Store, models: Models) -> list[ModelReport]:
     return [report_on(transaction, models[lang]) for lang in models.languages]
 
 
-def report_on(transaction: Transaction, base: FastModel) -> ModelReport:
+def report_on(transaction: Transaction, base: Model) -> ModelReport:
     course, catalogue = read_course(transaction, base), Catalogue(transaction, base)
     pin = f"Version {catalogue.served} is pinned, so nothing is promoted. "
     return ModelReport(

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
+from stimmung.models.base import Model
 from stimmung.models.evidence import Evidence
-from stimmung.models.fast.model import FastModel
 from stimmung.models.online.sanity import judge
 from stimmung.schemas.messages import Label
 from stimmung.streams.learner.course import Doubt
@@ -27,7 +27,7 @@ class Screening:
     def __init__(
         self,
         transaction: Transaction,
-        base: FastModel,
+        base: Model,
         labelled: Sequence[Labelled],
         serve: Callable[[Evidence], list[Label]],
     ) -> None:

@@ -1,0 +1,185 @@
+"""Makes messages of posts, in the same way when a model is trained and when it is served."""
+
+import logging
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, Self
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from stimmung.models.analysis import tagger
+from stimmung.models.analysis.message import Message
+from stimmung.models.analysis.words import (
+    NEGATIVE_SMILEY,
+    OTHER_SMILEY,
+    POSITIVE_SMILEY,
+    Word,
+    WordClasses,
+    spelling,
+)
+from stimmung.models.progress import counted
+from stimmung.models.text.language import Language
+from stimmung.models.text.normalizer import HASHTAG
+from stimmung.models.text.symbols import is_emoticon
+from stimmung.models.tokens import TokenBatch
+from stimmung.schemas.analyses import Analysis, analysis_of
+from stimmung.schemas.errors import StimmungError, excerpt
+from stimmung.schemas.messages import Post
+
+log = logging.getLogger(__name__)
+
+Source = Literal["spacy", "corpus"]
+
+_HASHTAG = re.compile(r"#\s*(\w{1,64})")
+_WORD = re.compile(r"[^\W\d_]+")
+_ELONGATION = re.compile(r"([^\W\d_])\1\1")
+_RUN = re.compile(r"(.)\1+")
+
+
+class Reading(Struct):
+    """The kind of analysis that a model was trained on. `version` is of spaCy's pipeline."""
+
+    source: Source
+    classes: WordClasses
+    parse: bool = False
+    normalize: bool = True
+    version: str = ""
+
+
+@dataclass(frozen=True)
+class Analyst:
+    language: Language
+    reading: Reading
+
+    @classmethod
+    def suited_to(
+        cls,
+        posts: Sequence[Post],
+        language: Language,
+        source: Source | None = None,
+        *,
+        parse: bool = False,
+        normalize: bool = True,
+    ) -> Self:
+        """Without a `source`, the posts' own analysis if they all bring one."""
+        if source is None:
+            is_brought = normalize and all(_brought(post, parse) for post in posts)
+            source = "corpus" if is_brought else "spacy"
+        if source not in ("spacy", "corpus"):
+            raise StimmungError(f"an analysis is from spacy or corpus, not {excerpt(source)}")
+        if source == "corpus" and not normalize:
+            raise StimmungError("normalization cannot be taken out of a corpus's own analysis")
+        version = tagger.version(language.code, parse) if source == "spacy" else ""
+        classes = WordClasses.of(language.code)
+        return cls(language, Reading(source, classes, parse, normalize, version))
+
+    def __str__(self) -> str:
+        if self.reading.source == "corpus":
+            return "the corpus's own analysis"
+        return f"spaCy's {tagger.PIPELINES[self.language.code]} {self.reading.version}"
+
+    def check_needs(self) -> None:
+        if self.reading.source == "spacy":
+            version = tagger.version(self.language.code, self.reading.parse)
+            if version != self.reading.version:
+                log.warning("The model was trained with %s, but %s is installed.", self, version)
+
+    def corpus(self, posts: Sequence[Post]) -> Iterator[Message]:
+        """The messages of many posts, with its progress logged."""
+        log.info("Lemmas and tags are from %s.", self)
+        return counted(self.messages(posts), "Analysed", len(posts))
+
+    def messages(self, posts: Sequence[Post], batch: TokenBatch | None = None) -> Iterator[Message]:
+        """`batch` has the posts' normalized tokens, if they are at hand."""
+        reading = self.reading
+        words: Iterator[list[Word]]
+        if reading.source == "corpus":
+            words = (self._words(self._own(post)) for post in posts)
+        elif reading.normalize:
+            batch = batch or self.language.normalize([post.text for post in posts])
+            words = self._normalized(posts, batch.by_post())
+        else:
+            texts = [" ".join(post.text.split()) for post in posts]
+            words = map(self._words, tagger.analyse(self.language.code, texts, parse=reading.parse))
+        for post, its_words in zip(posts, words, strict=True):
+            yield Message(its_words, reading.classes, post.text)
+
+    def _own(self, post: Post) -> Analysis:
+        if analysis := _brought(post, self.reading.parse):
+            return analysis
+        needed = "tokens, lemmas, tags" + ", heads, relations" * self.reading.parse
+        raise StimmungError(
+            f"the model works on a corpus's own analysis ({needed}), which the post "
+            f"{excerpt(post.text, 40)} lacks; for raw text, train with --analysis spacy"
+        )
+
+    def _words(self, analysis: Analysis) -> list[Word]:
+        count = len(analysis.tokens)
+        heads, relations = analysis.heads or [0] * count, analysis.relations or [""] * count
+        columns = analysis.tokens, analysis.lemmas, analysis.tags, heads, relations
+        class_of = self.reading.classes.class_of
+        return [
+            Word(
+                form,
+                spelling(form),
+                spelling(lemma),
+                tag,
+                class_of(tag),
+                head - 1,
+                relation,
+                is_hashtag=len(form) > 1 and form[0] == HASHTAG,
+                is_elongated=bool(_ELONGATION.search(form)),
+            )
+            for form, lemma, tag, head, relation in zip(*columns, strict=True)
+        ]
+
+    def _normalized(
+        self, posts: Sequence[Post], tokens: Sequence[Sequence[str]]
+    ) -> Iterator[list[Word]]:
+        stand_ins = self.reading.classes.stand_ins
+        passages = [
+            tuple(stand_ins.get(token, token) for token in own if token != HASHTAG)
+            for own in tokens
+        ]
+        analyses = tagger.analyse(self.language.code, passages, parse=self.reading.parse)
+        for post, own, analysis in zip(posts, tokens, analyses, strict=True):
+            written = _as_written(post.text, own)
+            pairs = zip(self._words(analysis), written, strict=True)
+            yield [self._restored(word, *how) for word, how in pairs]
+
+    def _restored(self, word: Word, form: str, is_hashtag: bool, is_elongated: bool) -> Word:
+        """With what the tagger was not shown, or does not know."""
+        if is_hashtag or is_elongated:
+            word = replace(word, is_hashtag=is_hashtag, is_elongated=is_elongated)
+        if form != word.form:
+            return replace(word, form=form, lower=spelling(form), lemma=spelling(form))
+        if not form.isalpha() or form[0] in "xX":
+            polarity = self.language.scorer.symbol_polarity(form)
+            if polarity or is_emoticon(form):
+                polar = POSITIVE_SMILEY if polarity > 0 else NEGATIVE_SMILEY
+                lemma, tag = polar if polarity else OTHER_SMILEY, self.reading.classes.smiley_tag
+                return replace(word, lemma=lemma, tag=tag, tag_class=None)
+        return word
+
+
+def _brought(post: Post, parse: bool) -> Analysis | None:
+    analysis = analysis_of(post)
+    return analysis if analysis and (analysis.has_parse or not parse) else None
+
+
+def _as_written(text: str, tokens: Sequence[str]) -> Iterator[tuple[str, bool, bool]]:
+    """Each token but "#", and whether the text had it in a hashtag, and drawn out."""
+    text = text.casefold()
+    tag_starts = {tag[:end] for tag in _HASHTAG.findall(text) for end in range(1, len(tag) + 1)}
+    elongated = {_RUN.sub(r"\1", word) for word in _WORD.findall(text) if _ELONGATION.search(word)}
+    so_far: str | None = None
+    for token in tokens:
+        if token == HASHTAG:
+            so_far = ""
+            continue
+        lower = token.casefold()
+        is_hashtag = so_far is not None and (not so_far or so_far + lower in tag_starts)
+        so_far = f"{so_far}{lower}" if is_hashtag else None
+        yield token, is_hashtag, bool(elongated) and _RUN.sub(r"\1", lower) in elongated

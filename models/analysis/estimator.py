@@ -1,0 +1,55 @@
+"""The part of an estimator that all methods on analysed posts share."""
+
+from abc import abstractmethod
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from stimmung.models.analysis.analyst import Analyst, Source
+from stimmung.models.analysis.message import Message
+from stimmung.models.analysis.model import Settings
+from stimmung.models.base import Model
+from stimmung.models.estimator import Classifier, Labelled
+from stimmung.models.lexicons.matching import LexiconSource, entries_of
+from stimmung.models.methods import METHODS
+from stimmung.models.text.language import Language
+from stimmung.schemas.errors import StimmungError, excerpt
+from stimmung.schemas.messages import Label
+from stimmung.schemas.readers.lexicons import Entry
+
+# One lexicon, or several.
+Lexicons = str | Path | Sequence[LexiconSource]
+
+
+class Analysed(NamedTuple):
+    """The training posts, and after the first `train_size` of them the development posts."""
+
+    messages: Sequence[Message]
+    labels: Sequence[Label]
+    train_size: int
+
+
+class AnalysedClassifier(Classifier):
+    without: Collection[str]
+    analysis: Source | None
+
+    @abstractmethod
+    def _train_on(self, language: Language, settings: Settings, corpus: Analysed) -> Model: ...
+
+    def _train(self, language: Language, train: Labelled, dev: Labelled) -> Model:
+        method = METHODS[self.method]
+        without = frozenset([self.without] if isinstance(self.without, str) else self.without)
+        if unknown := without - set(method.parts):
+            parts = ", ".join(method.parts)
+            raise StimmungError(f"{self.method} has no part {excerpt(min(unknown))}, only {parts}")
+        parse, normalize = "parses" in method.needs, "normalization" not in without
+        analyst = Analyst.suited_to(
+            train.posts, language, self.analysis, parse=parse, normalize=normalize
+        )
+        messages = list(analyst.corpus([*train.posts, *dev.posts]))
+        corpus = Analysed(messages, [*train.labels, *dev.labels], len(train.posts))
+        return self._train_on(language, Settings(self.method, analyst.reading, without), corpus)
+
+
+def read_all(lexicons: Lexicons) -> list[list[Entry]]:
+    return list(map(entries_of, [lexicons] if isinstance(lexicons, str | Path) else lexicons))

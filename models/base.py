@@ -1,0 +1,139 @@
+"""What every trained model is, whatever its method: the one interface that the stages know."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from hashlib import blake2b
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from stimmung.models.arrays import Bools, unpack
+from stimmung.models.evidence import Evidence
+from stimmung.models.online.adaptation import Adaptation
+from stimmung.models.text.language import Language
+from stimmung.models.tokens import TokenBatch
+from stimmung.schemas.messages import Label, Post
+
+Arrays = Mapping[str, NDArray[Any]]
+
+ARRAYS_FILE = "weights.npz"
+SETTINGS_FILE = "method.json"
+# What a hidden word is replaced by.
+UNKNOWN = "%Unknown"
+_LEARNED = "adaptations"
+
+
+class Reason(Struct, omit_defaults=True):
+    """A term or feature, its weight, and what the method has to say of it."""
+
+    feature: str
+    weight: float
+    note: str = ""
+
+
+class Account(NamedTuple):
+    """A method's own evidence on a post. `summary` says what the weights mean."""
+
+    summary: str
+    reasons: list[Reason]
+
+
+class Hideable(NamedTuple):
+    """A post's distinct words, and the verdicts on it with only those that a mask's row keeps."""
+
+    words: list[str]
+    predict: Callable[[Bools], Evidence]
+
+
+def as_posts(texts: Iterable[str | Post]) -> list[Post]:
+    if isinstance(texts, str):
+        raise TypeError("expected a list of texts, not one text")
+    # str() turns NumPy's strings into Python's.
+    return [Post(text=str(text)) if isinstance(text, str) else text for text in texts]
+
+
+@dataclass(eq=False)
+class Model(ABC):
+    """Only data: its language, arrays and JSON settings. An exported version has `adaptations`."""
+
+    # Whether a large batch takes so little time that a worker's other tasks can wait for it.
+    is_quick: ClassVar[bool] = False
+
+    language: Language
+    adaptations: tuple[Adaptation, ...] = field(default=(), kw_only=True)
+
+    @property
+    @abstractmethod
+    def method(self) -> str: ...
+
+    @property
+    def reads_text(self) -> bool:
+        """False where it needs posts that bring their own analysis."""
+        return True
+
+    @cached_property
+    def name(self) -> str:
+        """Changes with the data, so that nothing learned on one model is used on another."""
+        digest = blake2b(self.language.digest.encode() + self._settings(), digest_size=4)
+        for array in (*self._arrays().values(), *(one.weights for one in self.adaptations)):
+            digest.update(array.tobytes())
+        return f"{self.method}-{self.language.code}-{digest.hexdigest()}"
+
+    def check_needs(self) -> None:  # noqa: B027
+        """Names what has to be installed before it can predict."""
+
+    def predict(self, batch: TokenBatch, posts: Sequence[Post]) -> Evidence:
+        """`batch` is what the model's language has made of the posts."""
+        return self._adapted(self._predict(batch, posts))
+
+    def evidence_on(self, texts: Iterable[str | Post]) -> Evidence:
+        posts = as_posts(texts)
+        return self.predict(self.language.analyze([post.text for post in posts]), posts)
+
+    @abstractmethod
+    def account(self, post: Post) -> Account: ...
+
+    @abstractmethod
+    def top_features(self, count: int) -> dict[Label, list[Reason]]:
+        """What speaks most for each label."""
+
+    @abstractmethod
+    def hideable(self, post: Post) -> Hideable: ...
+
+    def save(self, folder: Path) -> None:
+        self.language.save(folder)
+        learned = {_LEARNED: np.array([one.weights for one in self.adaptations])}
+        arrays = {**self._arrays(), **(learned if self.adaptations else {})}
+        np.savez_compressed(folder / ARRAYS_FILE, allow_pickle=False, **arrays)
+        if settings := self._settings():
+            (folder / SETTINGS_FILE).write_bytes(settings)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        arrays = unpack((folder / ARRAYS_FILE).read_bytes())
+        model = cls._load(folder, Language.load(folder), arrays)
+        model.adaptations = tuple(map(Adaptation, arrays.get(_LEARNED, ())))
+        return model
+
+    @abstractmethod
+    def _predict(self, batch: TokenBatch, posts: Sequence[Post]) -> Evidence: ...
+
+    @classmethod
+    @abstractmethod
+    def _load(cls, folder: Path, language: Language, arrays: Arrays) -> Self: ...
+
+    def _arrays(self) -> Arrays:
+        return {}
+
+    def _settings(self) -> bytes:
+        return b""
+
+    def _adapted(self, evidence: Evidence) -> Evidence:
+        for adaptation in self.adaptations:
+            evidence = adaptation.apply(evidence)
+        return evidence

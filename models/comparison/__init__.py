@@ -1,0 +1,1 @@
+"""The bench: trains and scores methods on corpora, and says which differences are real."""

@@ -1,0 +1,88 @@
+"""Runs trials, and keeps each finished one in a folder named by all that it depends on."""
+
+import time
+from collections.abc import Sequence
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+
+import msgspec
+import sklearn
+
+import stimmung.models
+from stimmung.models.analysis import tagger
+from stimmung.models.comparison.trials import Corpus, Trial, digest_of
+from stimmung.schemas.messages import Label
+
+_FILE = "run.json"
+
+
+class Run(msgspec.Struct):
+    """`labels` are those given to the test posts. Speed includes normalizing and analysing them."""
+
+    labels: list[Label]
+    train_seconds: float
+    posts_per_second: float
+    # The kept model's folder, if it can be served.
+    model: str | None = None
+    is_cached: bool = False
+
+
+class Runner:
+    """For one corpus, whose training posts it has analysed only once."""
+
+    def __init__(self, corpus: Corpus, cache_folder: Path) -> None:
+        self._corpus = corpus
+        self._cache_folder = cache_folder
+        self._analyses: tagger.Memory = {}
+
+    def run(self, trial: Trial) -> Run:
+        folder = self._folder(trial)
+        try:
+            run = msgspec.json.decode((folder / _FILE).read_bytes(), type=Run)
+            run.is_cached = True
+        except (FileNotFoundError, msgspec.DecodeError):
+            folder.mkdir(parents=True, exist_ok=True)
+            run = self._train_and_test(trial, folder / "model")
+            (folder / _FILE).write_bytes(msgspec.json.encode(run))
+        run.model = str(folder / "model") if (folder / "model").is_dir() else None
+        return run
+
+    def _train_and_test(self, trial: Trial, model_folder: Path) -> Run:
+        corpus, train = self._corpus, [*self._corpus.train, *trial.extra_posts]
+        estimator = trial.method.estimator(lang=corpus.lang, **trial.parameters)
+        start = time.perf_counter()
+        with tagger.remembering(self._analyses):
+            estimator.fit(
+                [one.post for one in train],
+                [one.label for one in train],
+                dev=[(one.post, one.label) for one in corpus.dev],
+            )
+        train_seconds = time.perf_counter() - start
+        # The first prediction builds the model's indexes.
+        estimator.predict([train[0].post])
+        start = time.perf_counter()
+        labels = estimator.predict([one.post for one in corpus.test]).tolist()
+        speed = len(labels) / (time.perf_counter() - start)
+        if not trial.variant and estimator.model_.reads_text:
+            estimator.save(model_folder)
+        return Run(labels, round(train_seconds, 1), round(speed))
+
+    def _folder(self, trial: Trial) -> Path:
+        extra = [(one.post.text, one.label) for one in trial.extra_posts]
+        parameters = sorted(trial.parameters.items())
+        key = _code(), self._corpus.lang, self._corpus.digest, parameters, extra
+        return self._cache_folder / f"{trial.method.name}-{digest_of(key)}"
+
+
+@cache
+def _code() -> Sequence[str]:
+    """Changes with the methods' source and data, and with the libraries that they stand on."""
+    root = Path(stimmung.models.__file__).parent
+    files = (file for file in root.rglob("*") if file.suffix in (".py", ".toml", ".json"))
+    own = digest_of(
+        [file.read_bytes() for file in sorted(files) if "comparison" not in file.parent.name]
+    )
+    packages = "spacy", *tagger.PIPELINES.values()
+    versions = [found.version for name in packages for found in metadata.distributions(name=name)]
+    return [own, sklearn.__version__, *versions]

@@ -1,0 +1,98 @@
+"""What every method is to scikit-learn: a classifier of raw texts."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from stimmung.models import folders
+from stimmung.models.arrays import Floats
+from stimmung.models.base import Model, as_posts
+from stimmung.models.evidence import Evidence
+from stimmung.models.text.language import Language
+from stimmung.schemas.errors import StimmungError
+from stimmung.schemas.messages import LABELS, Label, Post
+from stimmung.schemas.spellings import parse_label
+
+
+class Labelled(NamedTuple):
+    posts: Sequence[Post]
+    labels: Sequence[Label]
+
+
+class Classifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
+    """A subclass names its `method`, takes its options in `__init__`, and trains a `Model`.
+
+    A text may also be a `Post`, which can bring its own analysis.
+    """
+
+    method: ClassVar[str]
+    lang: str | Language
+
+    def fit(
+        self,
+        texts: Iterable[str | Post],
+        y: Iterable[str],
+        *,
+        dev: Iterable[tuple[str | Post, str]] = (),
+    ) -> Self:
+        """`dev` has texts with their labels, to tune on."""
+        return self._use(self._train(*self._checked(texts, y, dev)))
+
+    def predict(self, texts: Iterable[str | Post]) -> NDArray[np.str_]:
+        return np.array(self._evidence(texts).labels())
+
+    def predict_proba(self, texts: Iterable[str | Post]) -> Floats:
+        return self._evidence(texts).probabilities()
+
+    def save(self, folder: str | Path) -> None:
+        check_is_fitted(self)
+        folders.save(self.model_, Path(folder))
+
+    @classmethod
+    def load(cls, folder: str | Path) -> Self:
+        model = folders.load(Path(folder))
+        if model.method != cls.method:
+            raise StimmungError(f"{folder}: a {model.method} model, not a {cls.method} one")
+        return cls(lang=model.language.code)._use(model)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = True
+        tags.input_tags.two_d_array = False
+        return tags
+
+    @abstractmethod
+    def _train(self, language: Language, train: Labelled, dev: Labelled) -> Model: ...
+
+    def _checked(
+        self, texts: Iterable[str | Post], y: Iterable[str], dev: Iterable[tuple[str | Post, str]]
+    ) -> tuple[Language, Labelled, Labelled]:
+        train, pairs = _labelled(texts, y), list(dev)
+        if missing := [label for label in LABELS if label not in train.labels]:
+            raise StimmungError(
+                f"no post is labelled {missing[0]}; training needs all three labels"
+            )
+        language = folders.shipped_language(self.lang) if isinstance(self.lang, str) else self.lang
+        return language, train, _labelled([one for one, _ in pairs], [one for _, one in pairs])
+
+    def _use(self, model: Model) -> Self:
+        self.model_ = model
+        self.classes_ = np.array(LABELS)
+        return self
+
+    def _evidence(self, texts: Iterable[str | Post]) -> Evidence:
+        check_is_fitted(self)
+        return self.model_.evidence_on(texts)
+
+
+def _labelled(texts: Iterable[str | Post], y: Iterable[str]) -> Labelled:
+    posts, labels = as_posts(texts), [parse_label(label) for label in y]
+    if len(posts) != len(labels):
+        raise ValueError(f"{len(posts)} texts, but {len(labels)} labels")
+    return Labelled(posts, labels)

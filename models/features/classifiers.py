@@ -1,0 +1,95 @@
+"""The classifiers that a feature set can be trained with, and the search for their parameters."""
+
+import logging
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression, SGDClassifier
+from sklearn.model_selection import ParameterGrid, StratifiedKFold
+from sklearn.naive_bayes import MultinomialNB
+from sklearn.svm import LinearSVC
+
+from stimmung.models.arrays import Floats, Ints
+from stimmung.schemas.errors import StimmungError
+
+log = logging.getLogger(__name__)
+
+_FOLDS = 3
+_DROPOUT = 0.2
+_C_GRID = np.linspace(0.01, 1, 7).round(3).tolist()
+
+
+class Trainer(NamedTuple):
+    """With `copies`, each post is also learned that many times with some features dropped."""
+
+    classifier: Any
+    grid: Mapping[str, Sequence[float]]
+    copies: int = 0
+
+    def weights(self, matrix: sparse.csr_matrix, gold: Ints) -> Floats:
+        """A row for each feature, and a last one for the bias. Each row adds up to zero."""
+        random = np.random.default_rng(0)
+        copies = [matrix.copy() for _ in range(self.copies)]
+        for copy in copies:
+            copy.data *= random.random(copy.nnz) >= _DROPOUT
+            copy.eliminate_zeros()
+        with warnings.catch_warnings(category=ConvergenceWarning, action="ignore"):
+            fitted = clone(self.classifier).fit(
+                sparse.vstack([matrix, *copies], "csr"), np.tile(gold, self.copies + 1)
+            )
+        if isinstance(fitted, MultinomialNB):
+            rows = np.vstack([fitted.feature_log_prob_.T, fitted.class_log_prior_])
+        else:
+            rows = np.vstack([fitted.coef_.T, fitted.intercept_])
+        centred: Floats = rows - rows.mean(axis=1, keepdims=True)
+        return centred
+
+    def searched(self, matrix: sparse.csr_matrix, gold: Ints, train_size: int) -> "Trainer":
+        """By micro-F1 over stratified folds, each with all the development posts."""
+        if np.bincount(gold[:train_size]).min() < _FOLDS:
+            raise StimmungError(f"the search needs at least {_FOLDS} posts of each label")
+        splitter = StratifiedKFold(_FOLDS, shuffle=True, random_state=0)
+        folds = [
+            (rest, np.append(held, np.arange(train_size, len(gold))))
+            for rest, held in splitter.split(matrix[:train_size], gold[:train_size])
+        ]
+
+        def accuracy(parameters: Mapping[str, float]) -> float:
+            trainer, shares = self._with(parameters), []
+            for rest, held in folds:
+                given = margins(matrix[held], trainer.weights(matrix[rest], gold[rest]))
+                shares.append(np.mean(given.argmax(axis=1) == gold[held]))
+            named = ", ".join(f"{name}={value:g}" for name, value in parameters.items())
+            log.info("%s: micro-F1 %.3f in cross-validation.", named, np.mean(shares))
+            return float(np.mean(shares))
+
+        return self._with(max(ParameterGrid(self.grid), key=accuracy))
+
+    def _with(self, parameters: Mapping[str, float]) -> "Trainer":
+        return self._replace(classifier=clone(self.classifier).set_params(**parameters))
+
+
+def margins(matrix: sparse.csr_matrix, weights: Floats) -> Floats:
+    sums: Floats = matrix @ weights[:-1] + weights[-1]
+    return sums
+
+
+CRAMMER_SINGER = Trainer(
+    LinearSVC(C=0.01, multi_class="crammer_singer", class_weight="balanced", random_state=0),
+    {"C": _C_GRID},
+)
+HINGE_SGD = Trainer(
+    SGDClassifier(
+        penalty="elasticnet", alpha=1e-4, l1_ratio=0.01, class_weight="balanced", random_state=0
+    ),
+    {"alpha": np.linspace(1e-4, 0.01, 5).tolist(), "l1_ratio": np.linspace(0.01, 0.9, 5).tolist()},
+)
+NAIVE_BAYES = Trainer(MultinomialNB(), {"alpha": [0.03, 0.1, 0.3, 1, 3]})
+LOGISTIC = Trainer(
+    LogisticRegression(C=0.1, class_weight="balanced", max_iter=1_000), {"C": _C_GRID}
+)

@@ -1,0 +1,109 @@
+"""A trained feature-based method. Whichever classifier it came from, it is a table of weights."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Final, Self
+
+import numpy as np
+
+from stimmung.models.analysis.message import Message
+from stimmung.models.analysis.model import AnalysedModel, Settings, Verdict
+from stimmung.models.arrays import Floats, run_positions
+from stimmung.models.base import Account, Arrays, Reason
+from stimmung.models.calibration import bounded
+from stimmung.models.features import gamon, guenther, mohammad
+from stimmung.models.features.sheet import Matchers, Sheet
+from stimmung.models.lexicons.matching import Matcher
+from stimmung.models.text.language import Language
+from stimmung.schemas.messages import LABELS, Label, Post
+from stimmung.schemas.readers.lexicons import Entry
+
+GROUPS: Final = {"gamon": gamon.GROUPS, "mohammad": mohammad.GROUPS, "guenther": guenther.GROUPS}
+
+
+class FeatureSettings(Settings, dict=True):
+    manual: list[list[Entry]]
+    automatic: list[list[Entry]]
+    deciles: dict[str, list[float]]
+    features: list[str]
+
+    def __post_init__(self) -> None:
+        if self.method not in GROUPS:
+            raise ValueError(f"there is no method {self.method!r} on features")
+
+    def sheet(self, message: Message) -> Sheet:
+        sheet = Sheet()
+        for name, group in GROUPS[self.method].items():
+            if name not in self.without:
+                group(sheet, message, self._matchers)
+        sheet.flag_deciles(self.deciles)
+        return sheet
+
+    @cached_property
+    def _matchers(self) -> Matchers:
+        return Matchers(list(map(Matcher, self.manual)), list(map(Matcher, self.automatic)))
+
+
+@dataclass(eq=False)
+class FeatureModel(AnalysedModel[FeatureSettings]):
+    """`weights` has a row for each feature, and a last one for the bias."""
+
+    settings_type = FeatureSettings
+
+    weights: Floats
+
+    def __post_init__(self) -> None:
+        shape = len(self.settings.features) + 1, len(LABELS)
+        if self.weights.shape != shape or self.weights.dtype.kind != "f":
+            raise ValueError("the weights have the wrong shape")
+
+    def account(self, post: Post) -> Account:
+        [message] = self.analyst.messages([post])
+        sheet = self.settings.sheet(message)
+        names, parts = self._parts(sheet)
+        second, best = np.argsort(parts.sum(axis=0) + self.weights[-1], kind="stable")[1:]
+        reasons = [
+            Reason(name, weight, " ".join(w.form for w in message.words[slice(*sheet.spans[name])]))
+            for name, weight in zip(
+                names, (parts[:, best] - parts[:, second]).tolist(), strict=True
+            )
+        ]
+        summary = f"Each feature's part in the lead of {LABELS[best]} over {LABELS[second]}."
+        return Account(summary, reasons)
+
+    def top_features(self, count: int) -> dict[Label, list[Reason]]:
+        return {
+            label: [
+                Reason(self.settings.features[row], float(column[row]))
+                for row in np.argsort(-column, kind="stable")[:count]
+            ]
+            for label, column in zip(LABELS, self.weights[:-1].T, strict=True)
+        }
+
+    def _verdict(self, message: Message) -> Verdict:
+        sheet = self.settings.sheet(message)
+        names, parts = self._parts(sheet)
+        starts, stops = np.array([sheet.spans[name] for name in names], int).reshape(-1, 2).T
+        lengths = stops - starts
+        shares = np.repeat(parts / np.maximum(lengths, 1)[:, None], lengths, axis=0)
+        by_word = np.zeros((len(message.words), len(LABELS)))
+        np.add.at(by_word, run_positions(starts, lengths), shares)
+        return Verdict(bounded(parts.sum(axis=0) + self.weights[-1]), by_word)
+
+    def _parts(self, sheet: Sheet) -> tuple[list[str], Floats]:
+        """The sheet's known features, and what each adds to the logits."""
+        rows = self._rows
+        names = [name for name in sheet.values if name in rows]
+        values = np.array([sheet.values[name] for name in names], float)
+        return names, self.weights[[rows[name] for name in names]] * values[:, None]
+
+    @cached_property
+    def _rows(self) -> dict[str, int]:
+        return {name: row for row, name in enumerate(self.settings.features)}
+
+    def _arrays(self) -> Arrays:
+        return {"weights": self.weights}
+
+    @classmethod
+    def _of(cls, language: Language, settings: FeatureSettings, arrays: Arrays) -> Self:
+        return cls(language, settings, arrays["weights"])

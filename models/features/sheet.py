@@ -1,0 +1,58 @@
+"""A message's features by name, and the words that each comes from."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+from stimmung.models.analysis.message import Message
+from stimmung.models.lexicons.matching import Matcher
+
+# The first word, and the one after the last.
+Span = tuple[int, int]
+_NOWHERE = 0, 0
+
+
+class Sheet:
+    """No value is negative, since Naive Bayes takes them as counts."""
+
+    def __init__(self) -> None:
+        self.values: dict[str, float] = {}
+        self.spans: dict[str, Span] = {}
+        self.graded: dict[str, float] = {}
+
+    def flag(self, name: str, span: Span = _NOWHERE) -> None:
+        self.values[name] = 1
+        self.spans[name] = span
+
+    def add(self, name: str, value: float, span: Span = _NOWHERE) -> None:
+        if value:
+            self.values[name] = self.values.get(name, 0) + value
+            self.spans[name] = span
+
+    def grade(self, name: str, value: float, span: Span) -> None:
+        """A value that counts only by its decile among the training posts."""
+        self.graded[name] = value
+        self.spans[name] = span
+
+    def flag_deciles(self, deciles: Mapping[str, Sequence[float]]) -> None:
+        for name in self.graded.keys() & deciles.keys():
+            decile = bisect_right(deciles[name], self.graded[name]) + 1
+            self.flag(f"{name}, decile {decile}", self.spans[name])
+
+
+class Matchers(NamedTuple):
+    manual: Sequence[Matcher]
+    automatic: Sequence[Matcher]
+
+
+Group = Callable[[Sheet, Message, Matchers], None]
+# A method's feature groups, by the name that switches each off.
+Groups = Mapping[str, Group]
+
+
+def negated_lemma(lemma: str, is_negated: bool) -> str:
+    return f"{lemma}_NEG" if is_negated else lemma
+
+
+def polarity_name(score: float) -> str:
+    return "positive" if score > 0 else "negative"

@@ -1,0 +1,1 @@
+"""Polarity lexicons as the thesis's methods use them."""

@@ -1,0 +1,102 @@
+"""Finds a lexicon's terms in a message: by form or lemma, leftmost and longest."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
+from pathlib import Path
+from statistics import fmean
+from typing import Final, NamedTuple
+
+from msgspec.structs import replace
+
+from stimmung.models.analysis.words import (
+    CONTENT,
+    NEGATIVE_SMILEY,
+    POSITIVE_SMILEY,
+    TagClass,
+    Word,
+    spelling,
+)
+from stimmung.models.text.language import Language
+from stimmung.schemas.readers.lexicons import Entry, read_lexicon
+
+# Within a term, this stands for any one word.
+GAP: Final = "*"
+_SMILEYS = Entry(POSITIVE_SMILEY, 0.9), Entry(NEGATIVE_SMILEY, -0.9)
+
+# A file, folder or zip, or what was read from one.
+LexiconSource = str | Path | list[Entry]
+
+
+class Match(NamedTuple):
+    """`tag_class` is None where none of its words is a verb, noun, adjective or adverb."""
+
+    start: int
+    stop: int
+    entry: Entry
+    tag_class: TagClass | None
+
+
+def entries_of(source: LexiconSource) -> list[Entry]:
+    return source if isinstance(source, list) else read_lexicon(source)
+
+
+def shipped_entries(language: Language) -> list[Entry]:
+    """The lexicon of the shipped models, but for its emoji, which count as smileys."""
+    polarity = language.scorer.lexicon.polarity
+    return [Entry(term, score) for term, score in polarity.items() if score and term[0].isalpha()]
+
+
+def merged(entries: Iterable[Entry]) -> list[Entry]:
+    """One entry for each spelling and kind, with their mean score; and the two smileys."""
+    alike = defaultdict(list)
+    for entry in entries:
+        alike[" ".join(spelling(entry.term).split()), entry.kind].append(entry)
+    result = []
+    for (term, _), group in sorted(alike.items()):
+        fullest = max(group, key=lambda entry: entry.positive is not None)
+        if score := round(fmean(entry.score for entry in group), 6):
+            result.append(replace(fullest, term=term, score=score))
+    terms = {entry.term for entry in result}
+    return result + [smiley for smiley in _SMILEYS if smiley.term not in terms]
+
+
+class Matcher:
+    """Takes `merged` entries."""
+
+    def __init__(self, entries: Sequence[Entry]) -> None:
+        self._entries = {(entry.term, entry.kind): entry for entry in entries}
+        self._phrases = {entry.term: entry for entry in entries if " " in entry.term}
+        self._beginnings = {
+            beginning
+            for term in self._phrases
+            for beginning in accumulate(term.split()[:-1], "{} {}".format)
+        }
+
+    def matches(self, words: Sequence[Word]) -> list[Match]:
+        found: list[Match] = []
+        for start in range(len(words)):
+            if (not found or start >= found[-1].stop) and (match := self._longest(words, start)):
+                found.append(match)
+        return found
+
+    def _longest(self, words: Sequence[Word], start: int) -> Match | None:
+        entry, stop = self._single(words[start]), start + 1
+        terms = list(words[start].spellings)
+        for index in range(start + 1, len(words)):
+            if not (terms := [term for term in terms if term in self._beginnings]):
+                break
+            terms = [f"{term} {more}" for term in terms for more in (*words[index].spellings, GAP)]
+            if phrase := next(filter(None, map(self._phrases.get, terms)), None):
+                entry, stop = phrase, index + 1
+        if not entry:
+            return None
+        classes = {word.tag_class for word in words[start:stop]}
+        return Match(start, stop, entry, next((one for one in CONTENT if one in classes), None))
+
+    def _single(self, word: Word) -> Entry | None:
+        kind = word.tag_class if word.tag_class in ("noun", "verb") else "other"
+        for term in word.spellings:
+            if entry := self._entries.get((term, kind)) or self._entries.get((term, "any")):
+                return entry
+        return None

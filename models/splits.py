@@ -1,0 +1,88 @@
+"""Describes a corpus, and splits it so that no text is on both sides."""
+
+import random
+from bisect import bisect
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from itertools import accumulate
+
+from msgspec import Struct
+
+from stimmung.models.text.cleaning import LINK_MARK, MENTION_MARK, cleaned
+from stimmung.schemas.decoding import Example
+from stimmung.schemas.messages import LABELS, Label, Post
+
+
+class Statistics(Struct):
+    """`repeated` posts have an earlier one's text, and `conflicting` texts more than one label.
+
+    `shared_with` says how many of its posts have a text that each other part has too.
+    """
+
+    posts: int
+    labels: dict[Label, int]
+    unlabelled: int
+    languages: dict[str, int]
+    mean_words: float
+    repeated: int
+    conflicting: int
+    shared_with: dict[str, int]
+
+
+def sameness(text: str) -> str:
+    """Equal for a post and its retweets and copies, whatever they link to or address.
+
+    >>> sameness("RT @a: Na  toll! https://t.co/x") == sameness("na toll !")
+    True
+    """
+    joined = "".join(cleaned(text).casefold().split())
+    bare = joined.removeprefix(f"rt{MENTION_MARK}:").replace(MENTION_MARK, "")
+    return bare.replace(LINK_MARK, "")
+
+
+def describe(parts: Mapping[str, Sequence[Post | Example]]) -> dict[str, Statistics]:
+    posts = {
+        name: [one.post if isinstance(one, Example) else one for one in part]
+        for name, part in parts.items()
+    }
+    texts = {name: [sameness(post.text) for post in part] for name, part in posts.items()}
+    distinct = {name: set(part) for name, part in texts.items()}
+    described = {}
+    for name, part in parts.items():
+        pairs = zip(texts[name], part, strict=True)
+        labelled = [(text, one.label) for text, one in pairs if isinstance(one, Example)]
+        labels = Counter(label for _, label in labelled)
+        labels_of_text = Counter(text for text, _ in set(labelled))
+        words = sum(len(post.text.split()) for post in posts[name])
+        described[name] = Statistics(
+            posts=len(part),
+            labels={label: labels[label] for label in LABELS},
+            unlabelled=len(part) - len(labelled),
+            languages=dict(Counter(post.lang or "untagged" for post in posts[name]).most_common()),
+            mean_words=round(words / max(1, len(part)), 1),
+            repeated=len(part) - len(distinct[name]),
+            conflicting=sum(count > 1 for count in labels_of_text.values()),
+            shared_with={
+                other: sum(text in distinct[other] for text in texts[name])
+                for other in parts
+                if other != name
+            },
+        )
+    return described
+
+
+def split(examples: Sequence[Example], shares: Sequence[float], seed: int) -> list[list[Example]]:
+    """Each part has about its share of each label, and its posts in their first order."""
+    groups = defaultdict(list)
+    for row, example in enumerate(examples):
+        groups[sameness(example.post.text)].append(row)
+    shuffled = random.Random(seed).sample(list(groups.values()), len(groups))
+    limits = [limit / sum(shares) for limit in accumulate(shares)]
+    parts: list[list[int]] = [[] for _ in shares]
+    for label in LABELS:
+        own = [rows for rows in shuffled if examples[rows[0]].label == label]
+        total, taken = sum(map(len, own)), 0
+        for rows in own:
+            parts[bisect(limits, (taken + len(rows) / 2) / total)] += rows
+            taken += len(rows)
+    return [[examples[row] for row in sorted(rows)] for rows in parts]

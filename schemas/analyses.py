@@ -1,0 +1,60 @@
+"""The lemmas, tags and parse that a corpus brings for its posts. They travel in `meta`."""
+
+import re
+from typing import Final
+
+import msgspec
+
+from stimmung.schemas.decoding import Fields, filled, validate
+from stimmung.schemas.errors import InvalidRecordError
+from stimmung.schemas.messages import Post
+
+ANALYSIS: Final = "analysis"
+_REQUIRED = frozenset(("tokens", "lemmas", "tags"))
+# Tags that only STTS, the German tag set, has.
+_GERMAN_TAG = re.compile(r"\$[.,(]|ADJ[AD]|APPR|ART|CARD|FM|ITJ|KON|NE|PPER|V[AMV](FIN|INF|PP)|XY")
+
+
+class Analysis(msgspec.Struct, omit_defaults=True):
+    """One item of each list for each token. Heads count from 1, and 0 marks a root."""
+
+    tokens: list[str]
+    lemmas: list[str]
+    tags: list[str]
+    heads: list[int] | None = None
+    relations: list[str] | None = None
+
+    def __post_init__(self) -> None:
+        count = len(self.tokens)
+        for name in "lemmas", "tags", "heads", "relations":
+            if (column := getattr(self, name)) is not None and len(column) != count:
+                raise ValueError(f"there are {count} tokens, but {len(column)} {name}")
+        if not all(0 <= head <= count for head in self.heads or ()):
+            raise ValueError(f"a head is not between 0 and {count}, the number of tokens")
+
+    @property
+    def has_parse(self) -> bool:
+        return self.heads is not None and self.relations is not None
+
+
+def analysis_of(post: Post) -> Analysis | None:
+    try:
+        return msgspec.convert((post.meta or {}).get(ANALYSIS), Analysis | None)
+    except msgspec.ValidationError:
+        return None
+
+
+def with_analysis(fields: Fields, record: Fields) -> Fields:
+    """A post's fields with its record's analysis, whose tokens stand in for a missing text."""
+    if not record.keys() >= _REQUIRED or not isinstance(meta := fields.get("meta") or {}, dict):
+        return fields
+    try:
+        analysis = validate(record, Analysis)
+    except InvalidRecordError:
+        # Beside a text, keys of these names may mean something else.
+        if "text" in fields:
+            return fields
+        raise
+    is_german = any(map(_GERMAN_TAG.fullmatch, analysis.tags))
+    implied = filled(text=" ".join(analysis.tokens), lang="de" if is_german else None)
+    return implied | fields | {"meta": meta | {ANALYSIS: msgspec.to_builtins(analysis)}}

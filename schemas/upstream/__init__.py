@@ -1,0 +1,1 @@
+"""The public corpora that `stimmung corpus fetch` gets, each from a pinned commit."""

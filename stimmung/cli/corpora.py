@@ -1,0 +1,102 @@
+"""Reads whole corpora, for the commands that train on them or prepare them."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeVar
+
+import click
+
+from stimmung.cli.intake import Intake, progress
+from stimmung.schemas.decoding import EXAMPLES, POSTS, Example, Target
+from stimmung.schemas.errors import StimmungError
+from stimmung.schemas.messages import Post
+
+T = TypeVar("T")
+P = TypeVar("P", Post, Example)
+
+# Below this share, posts in a second language are strays; above it, the user has to choose.
+_STRAY_SHARE = 0.2
+_SPLITS = {
+    "train": "train(ing)?",
+    "dev": "dev(el(opment)?)?|val(id(ation)?)?",
+    "test": "test(ing)?",
+}
+
+
+class Corpora:
+    """With --lang, posts that are tagged with another language are left out, not retagged."""
+
+    def __init__(self, intake: Intake) -> None:
+        self._intake = intake
+        self._chosen, intake.options = intake.options.lang, replace(intake.options, lang=None)
+
+    def read(self, files: Sequence[str], target: Target[T]) -> list[T]:
+        records: list[T] = []
+        with progress("Read") as advance:
+            for batch in self._intake.batches(files, target):
+                records += batch
+                advance(len(batch))
+        self._intake.require_all_usable()
+        return records
+
+    def examples(self, files: Sequence[str], lang: str | None = None) -> tuple[str, list[Example]]:
+        """Those in `lang`, or else in the files' main language."""
+        if not (examples := self.read(files, EXAMPLES)):
+            raise StimmungError(f"{', '.join(files)}: no post with a gold label")
+        return self._in_language(examples, [one.post for one in examples], files, lang)
+
+    def posts(self, files: Sequence[str], lang: str | None = None) -> tuple[str, list[Post]]:
+        if not (posts := [one for one in self.read(files, POSTS) if isinstance(one, Post)]):
+            raise StimmungError(f"{', '.join(files)}: no post")
+        return self._in_language(posts, posts, files, lang)
+
+    def _in_language(
+        self, records: Sequence[P], posts: Sequence[Post], files: Sequence[str], lang: str | None
+    ) -> tuple[str, list[P]]:
+        lang, names = lang or self._chosen or _main_language(posts), ", ".join(files)
+        kept = [one for one, post in zip(records, posts, strict=True) if post.lang in (lang, None)]
+        if not kept:
+            raise StimmungError(f"{names}: no post in the language {lang!r}")
+        if left_out := len(records) - len(kept):
+            click.echo(f"{names}: leaving out {left_out:,} in other languages.", err=True)
+        return lang, kept
+
+
+def splits_in(folder: Path) -> dict[str, str]:
+    """The files or folders that are named for a split, like `train.csv` or `news_dev.jsonl.gz`."""
+    # A TweetEval split is read through its text file.
+    entries = [
+        one
+        for one in sorted(folder.iterdir())
+        if not one.name.startswith((".", "~")) and not one.name.endswith("_labels.txt")
+    ]
+    found = {}
+    for split, pattern in _SPLITS.items():
+        named = [
+            one for one in entries if re.search(f"(?i)(?<![a-z])({pattern})(?![a-z])", one.name)
+        ]
+        if len(named) > 1:
+            names = " and ".join(one.name for one in named[:3])
+            raise StimmungError(f"{folder}: {names} could each be the {split} split; keep one")
+        if named:
+            found[split] = str(named[0])
+    return found
+
+
+def _main_language(posts: Sequence[Post]) -> str:
+    from stimmung.models.folders import Models
+
+    sample = posts[:: len(posts) // 1_000 + 1]
+    counts = Counter(post.lang for post in sample if post.lang)
+    if untagged := [post.text for post in sample if not post.lang]:
+        counts.update(Models().detector.detect(untagged))
+    common = [lang for lang, count in counts.most_common() if count > _STRAY_SHARE * len(sample)]
+    if len(common) != 1:
+        found = ", ".join(
+            f"{lang} {count / len(sample):.0%}" for lang, count in counts.most_common(3)
+        )
+        raise StimmungError(f"a model is for one language ({found}); choose it with --lang")
+    return common[0]

@@ -1,0 +1,114 @@
+"""Comparisons, corpus statistics and explanations, for people."""
+
+import re
+import shlex
+import sys
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from rich import box
+from rich.console import Console
+from rich.table import Column, Table
+
+from stimmung.cli.report import fractions, table_of
+from stimmung.schemas.messages import LABELS
+
+if TYPE_CHECKING:
+    from stimmung.models.base import Reason
+    from stimmung.models.comparison.results import Comparison
+    from stimmung.models.splits import Statistics
+    from stimmung.streams.explaining import Explanation, TopFeatures
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+
+def print_comparison(comparison: "Comparison") -> None:
+    from stimmung.models.comparison.report import p_value
+
+    names = "macro-F1", "95% interval", "published", "micro-F1", "neg", "neu", "pos", "p", "posts/s"
+    table = table_of("method", *names)
+    for one in comparison.results:
+        table.add_row(
+            f"  {_plain(one.variant)}" if one.variant else one.method,
+            *fractions(one.macro_f1),
+            "{:.3f}-{:.3f}".format(*one.macro_f1_interval),
+            f"{one.published.macro_f1:.3f}" if one.published else "",
+            *fractions(one.micro_f1),
+            *(f"{scores.f1:.2f}" for scores in one.per_class.values()),
+            p_value(one.difference.p) if one.difference else "best",
+            f"{one.posts_per_second:,.0f}",
+            style=None if one.difference else "bold",
+        )
+    console = _console(table)
+    title = f"{_plain(comparison.corpus)}: {comparison.posts['test']:,} test posts"
+    console.print(title, style="bold")
+    console.print(table)
+    console.print(
+        "p sets a method's macro-F1 against the best, and a variant's against its method."
+    )
+    servable = [one for one in comparison.methods if one.model]
+    if best := max(servable, key=lambda one: one.macro_f1, default=None):
+        model = shlex.quote(str(best.model))
+        console.print(f"To serve {best.method}: --model {model}", soft_wrap=True)
+    console.print()
+
+
+def print_statistics(parts: Mapping[str, "Statistics"]) -> None:
+    console = _console()
+    for name, one in parts.items():
+        labels = [f"{n:,} {label} ({n / one.posts:.0%})" for label, n in one.labels.items() if n]
+        lines = {
+            "posts": f"{one.posts:,}, of {one.mean_words} words on average",
+            "labels": ", ".join(labels + [f"{one.unlabelled:,} none"] * bool(one.unlabelled)),
+            "languages": ", ".join(f"{n:,} {lang}" for lang, n in one.languages.items()),
+            "repeated": f"{one.repeated:,} posts; {one.conflicting:,} texts have differing labels",
+            "also in": ", ".join(f"{other} {n:,}" for other, n in one.shared_with.items() if n),
+        }
+        console.print(_plain(name), style="bold", soft_wrap=True)
+        for title, line in lines.items():
+            if line:
+                console.print(f"  {title:<11}{_plain(line)}", soft_wrap=True)
+
+
+def print_explanation(one: "Explanation") -> None:
+    console = _console()
+    console.print(_plain(one.text), style="bold")
+    if not (one.label and one.probabilities and one.model):
+        console.print(f"No label: {one.reason}\n")
+        return
+    shares = ", ".join(f"{label} {share:.0%}" for label, share in one.probabilities.items())
+    gold = f"; the gold label is {one.gold}" if one.gold else ""
+    console.print(f"{one.label} by {one.model.name} ({shares}){gold}\n{one.summary}")
+    console.print(_reasons("evidence", one.evidence) if one.evidence else "")
+    if one.lime:
+        console.print(f"LIME: how much each word adds to the probability of {one.label}.")
+        console.print(_reasons("word", one.lime[one.label]))
+
+
+def print_features(top: "TopFeatures") -> None:
+    console = _console()
+    console.print(top.model, style="bold")
+    for label in filter(top.features.get, LABELS):
+        console.print(_reasons(f"for {label}", top.features[label]))
+
+
+def _reasons(title: str, reasons: Sequence["Reason"]) -> Table:
+    columns = Column(title, overflow="fold"), Column("weight", justify="right"), ""
+    table = Table(*columns, box=box.SIMPLE_HEAD, collapse_padding=True)
+    for reason in reasons:
+        table.add_row(_plain(reason.feature), f"{reason.weight:+.3f}", _plain(reason.note))
+    return table
+
+
+def _console(table: Table | None = None) -> Console:
+    """A table that is too wide wraps as lines, where rich would cut its figures short."""
+    console = Console(highlight=False, markup=False, emoji=False)
+    if table:
+        needed = console.measure(table, options=console.options.update_width(sys.maxsize)).maximum
+        console.width = max(console.width, needed)
+    return console
+
+
+def _plain(text: str) -> str:
+    """A post's control characters must not reach the terminal."""
+    return _CONTROL.sub(" ", text)

@@ -1,0 +1,92 @@
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import click
+
+from stimmung.cli import methods, options
+from stimmung.cli.corpora import Corpora
+from stimmung.cli.intake import Intake, progress
+from stimmung.cli.logs import show_training
+from stimmung.cli.output import check_result_file, write_result
+from stimmung.schemas.errors import StimmungError
+
+
+@click.group()
+def lexicon() -> None:
+    """Build polarity lexicons."""
+
+
+@lexicon.command()
+@click.argument("files", nargs=-1, required=True, type=options.SOURCE)
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="A .tsv or .csv file, in place of standard output.",
+)
+@click.option("--emoticons", is_flag=True, help="Label the posts by their emoticons and emoji.")
+@click.option(
+    "--min-count",
+    type=click.IntRange(1),
+    default=3,
+    metavar="N",
+    help="In how many posts a term has to be.",
+)
+@click.option(
+    "--terms",
+    multiple=True,
+    type=click.Path(exists=True),
+    metavar="FILE",
+    help="Keep this lexicon's terms and scores, and add only the probabilities.",
+)
+@methods.analysis
+@options.reading
+def induce(
+    files: tuple[str, ...],
+    output: Path | None,
+    emoticons: bool,
+    min_count: int,
+    terms: tuple[str, ...],
+    analysis: Any,
+    intake: Intake,
+) -> None:
+    """Build a lexicon for --lexicon from labelled posts.
+
+    Each term has a score, and the probabilities of a positive and of a negative post that jurek
+    and kolchyna need. Give it no test posts.
+    """
+    from msgspec.structs import replace
+
+    from stimmung.models import folders, weak
+    from stimmung.models.analysis.analyst import Analyst
+    from stimmung.models.lexicons import induction
+    from stimmung.models.lexicons.matching import merged
+    from stimmung.schemas.writers.corpora import encode_lexicon
+
+    check_result_file(output, (*files, *terms), (".tsv", ".csv", ".txt"))
+    listed = chain.from_iterable(map(intake.lexicon, terms))
+    known = [replace(entry, positive=None, negative=None) for entry in listed]
+    if emoticons:
+        lang, posts = Corpora(intake).posts(files)
+        examples = weak.weakly_labelled(posts, folders.shipped_language(lang))
+    else:
+        lang, examples = Corpora(intake).examples(files)
+    posts, labels = [one.post for one in examples], [one.label for one in examples]
+    for label in "negative", "positive":
+        if label not in labels:
+            raise StimmungError(f"{', '.join(files)}: no post is {label}")
+
+    show_training()
+    with progress("Counting"):
+        analyst = Analyst.suited_to(posts, folders.shipped_language(lang), analysis)
+        messages = analyst.corpus(posts)
+        if known:
+            entries = induction.with_probabilities(merged(known), messages, labels)
+        else:
+            entries = induction.induce(messages, labels, min_count)
+    if not entries:
+        raise StimmungError(f"no word of these {len(posts):,} posts leans clearly to one polarity")
+    is_csv = output is not None and output.suffix.lower() == ".csv"
+    write_result(output, encode_lexicon(entries, "," if is_csv else "\t"))
+    click.echo(f"Wrote {len(entries):,} terms from {len(posts):,} posts.", err=True)
