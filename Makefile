@@ -5,7 +5,7 @@ SHARED := $(or $(STIMMUNG_SHARED),../shared)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo test lint services models bench bench-capacity bench-learning
+.PHONY: demo test lint spacy services models bench bench-capacity bench-learning bench-thesis
 
 demo: .venv/with-test
 	@$(BIN)/stimmung demo
@@ -22,6 +22,10 @@ lint: .venv/with-lint
 	cd build/lint && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../mypy -p stimmung
 	cd build/lint && ../../$(BIN)/lint-imports --config ../../pyproject.toml --no-cache
 
+spacy: .venv/with-spacy
+	$(BIN)/python -m spacy download de_core_news_sm
+	$(BIN)/python -m spacy download en_core_web_sm
+
 services:
 	@$(PYTHON) ops/services.py --kafka-port $(KAFKA_PORT) --redis-port $(REDIS_PORT)
 
@@ -37,6 +41,10 @@ bench-capacity: .venv/with-bench
 
 bench-learning: .venv/with-test
 	@PYTHONPATH=ops $(BIN)/python -m bench.learning "$(or $(CORPORA),$(SHARED)/corpora)"
+
+# Every figure in docs/methods.md. LEXICONS holds the thesis's lexicons, as that page says.
+bench-thesis: .venv/with-spacy
+	@ops/bench/thesis.sh "$(or $(CORPORA),$(SHARED)/corpora)" "$(or $(LEXICONS),$(SHARED)/lexicons)"
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit("Stimmung needs Python 3.11 or later: make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'

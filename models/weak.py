@@ -23,7 +23,7 @@ def weakly_labelled(posts: Sequence[Post], language: Language) -> list[Example]:
 
     The smileys are taken out of the text, or a model would learn nothing else.
     """
-    found = {}
+    found: dict[str, Example] = {}
     for post, signs in zip(posts, _signs([post.text for post in posts], language), strict=True):
         if len(signs) < 2:
             text = _without_smileys(post.text, language) if signs else post.text

@@ -1,7 +1,9 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 from types import SimpleNamespace
 from uuid import uuid4
@@ -10,6 +12,7 @@ import pytest
 import services
 from deployment import Deployment
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
 
 from stimmung.models.folders import Models
 from stimmung.schemas.decoding import EXAMPLES
@@ -19,6 +22,7 @@ from stimmung.streams.stores.redis import RedisStore
 from stimmung.streams.stores.sqlite import SqliteStore
 
 ROOT = Path(__file__).parent.parent
+QUIET = "--disable-background-networking", "--disable-component-update", "--disable-quic"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -86,9 +90,36 @@ def records(tmp_path):
     return of
 
 
+def lacking(hint):
+    (pytest.fail if os.environ.get("STIMMUNG_REQUIRE_SERVERS") else pytest.skip)(hint)
+
+
 def require(programs):
     if hint := services.install_hint(programs):
-        (pytest.fail if os.environ.get("STIMMUNG_REQUIRE_SERVERS") else pytest.skip)(hint)
+        lacking(hint)
+
+
+@pytest.fixture(scope="session")
+def spacy():
+    if not all(map(find_spec, ["spacy", "de_core_news_sm", "en_core_web_sm"])):
+        lacking("needs spaCy and its small German and English models: make spacy")
+
+
+@pytest.fixture
+def page():
+    require(["chromium"])
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
+        page, faults, urls = browser.new_page(viewport={"width": 1400, "height": 900}), [], []
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
+        page.on("request", lambda request: urls.append(request.url))
+        yield page
+        browser.close()
+    assert faults == []
+    assert [
+        url for url in urls if not url.startswith(("http://127.0.0.1:", "blob:", "file:"))
+    ] == []
 
 
 @pytest.fixture(scope="session")

@@ -1,37 +1,18 @@
 """The page in headless Chromium, embedded and on Kafka."""
 
-import shutil
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from types import SimpleNamespace
 
 import pytest
-from conftest import require
 from dashboards import Dashboard
 from deployment import eventually
 from helpers import teaching
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 MARKUP = '<img src=x onerror="window.ran=1"><script>window.ran=1</script> <b>awful</b>'
-QUIET = "--disable-background-networking", "--disable-component-update", "--disable-quic"
 
 expect.set_options(timeout=30_000)
-
-
-@pytest.fixture
-def page():
-
-    require(["chromium"])
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
-        page, faults, urls = browser.new_page(viewport={"width": 1400, "height": 900}), [], []
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
-        page.on("request", lambda request: urls.append(request.url))
-        yield page
-        browser.close()
-    assert faults == []
-    assert [url for url in urls if not url.startswith(("http://127.0.0.1:", "blob:"))] == []
 
 
 @pytest.fixture(params=["embedded", "kafka"])

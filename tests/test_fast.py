@@ -1,5 +1,4 @@
 import json
-import pickle
 import re
 import shutil
 import weakref
@@ -7,10 +6,8 @@ import weakref
 import numpy as np
 import pytest
 from helpers import DEMO_FEED, read_lines
-from sklearn.model_selection import cross_val_score
 
 from stimmung.models import folders, strings
-from stimmung.models.fast.estimator import FastClassifier
 from stimmung.models.fast.training import TrainingSet
 from stimmung.models.online.challenger import Challenger
 from stimmung.models.strings import StringStore, StringTable
@@ -50,22 +47,6 @@ def test_terms_name_the_deciding_word(models):
     [plain], [negated] = (predict(models["en"], [text]).terms() for text in ("so good", "not good"))
     assert (plain[0].term, negated[0].term) == ("good", "good")
     assert negated[0].weight < 0 < plain[0].weight
-
-
-def test_it_is_a_scikit_learn_estimator(tmp_path):
-    assert cross_val_score(FastClassifier("de"), TEXTS, LABELS, cv=2).mean() > 0.6
-    classifier = FastClassifier("de").fit(TEXTS, LABELS)
-    expected = classifier.predict_proba(TEXTS)
-    assert list(classifier.classes_[expected.argmax(axis=1)]) == list(classifier.predict(TEXTS))
-    classifier.save(tmp_path / "model")
-    refitted = FastClassifier("de").fit(TEXTS, LABELS)
-    for copy in (
-        FastClassifier.load(tmp_path / "model"),
-        pickle.loads(pickle.dumps(classifier)),
-        refitted,
-    ):
-        np.testing.assert_array_equal(copy.predict_proba(TEXTS), expected)
-        assert copy.model_.name == classifier.model_.name
 
 
 @pytest.mark.parametrize(

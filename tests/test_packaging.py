@@ -70,6 +70,13 @@ def test_an_installed_copy_classifies_and_runs_the_demo(package, source, tmp_pat
         == "positive"
     )
     assert len(list(packages.glob("stimmung/streams/dashboard/static/*"))) > 10
+    for data in (
+        "models/analysis/classes/de.toml",
+        "models/comparison/report.html",
+        "models/comparison/published.toml",
+        "schemas/upstream/cgsa.sha256",
+    ):
+        assert (packages / "stimmung" / data).is_file()
     view = run(command, "demo", "--no-dashboard", **options)
     assert "360 posts" in view
     assert "macro" in view

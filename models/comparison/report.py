@@ -45,7 +45,7 @@ def _plots(comparison: Comparison) -> dict[str, Plot]:
 def _scores(results: Sequence[Result]) -> Plot:
     # Plotly reads some markup in labels, and a variant may hold a file's name.
     names = [escape(f"{one.method} {one.variant}".strip(), quote=False) for one in results]
-    ours = {
+    ours: Plot = {
         "name": "ours, with its 95% interval",
         "x": [one.macro_f1 for one in results],
         "marker": {"color": ["#7fa8d6" if one.variant else _OURS for one in results], "size": 9},
@@ -56,7 +56,7 @@ def _scores(results: Sequence[Result]) -> Plot:
             "thickness": 1,
         },
     }
-    published = {
+    published: Plot = {
         "name": "published",
         "x": [one.published and one.published.macro_f1 for one in results],
         "marker": {"color": _THEIRS, "size": 9, "symbol": "diamond-open"},

@@ -6,12 +6,21 @@ from itertools import pairwise
 
 from stimmung.models.analysis.message import Message
 from stimmung.models.analysis.words import NEGATIVE_SMILEY, POSITIVE_SMILEY, spelling
-from stimmung.models.features.sheet import Groups, Matchers, Sheet, negated_lemma, polarity_name
+from stimmung.models.features.sheet import (
+    OVERLAPPING,
+    Groups,
+    Matchers,
+    Sheet,
+    negated_lemma,
+    polarity_name,
+)
 from stimmung.models.lexicons.matching import GAP, Match
 from stimmung.models.text.normalizer import USER
 
 _CHARACTERS = range(3, 6)
 _TOKENS = range(1, 5)
+# A few sums have to hold their own against hundreds of n-grams.
+_LEXICON_WEIGHT = 3
 _MARKS = re.compile(r"[!?](?:\s*+[!?])++")
 
 
@@ -24,7 +33,7 @@ def _characters(sheet: Sheet, message: Message, _: Matchers) -> None:
         for size in _CHARACTERS:
             for place in places:
                 if place + size <= len(text):
-                    sheet.flag(f"characters: '{text[place : place + size]}'", span)
+                    sheet.flag(f"characters: '{text[place : place + size]}'", span, OVERLAPPING)
         start = places.stop + 1
 
 
@@ -33,9 +42,10 @@ def _tokens(sheet: Sheet, message: Message, _: Matchers) -> None:
     for size in _TOKENS:
         for start in range(len(lemmas) - size + 1):
             gram, span = lemmas[start : start + size], (start, start + size)
-            sheet.flag(f"tokens: {' '.join(gram)}", span)
+            sheet.flag(f"tokens: {' '.join(gram)}", span, 1 if size == 1 else OVERLAPPING)
             for gap in range(size) if size > 1 else ():
-                sheet.flag(f"tokens: {' '.join([*gram[:gap], GAP, *gram[gap + 1 :]])}", span)
+                gapped = [*gram[:gap], GAP, *gram[gap + 1 :]]
+                sheet.flag(f"tokens: {' '.join(gapped)}", span, OVERLAPPING)
 
 
 def _tags(sheet: Sheet, message: Message, _: Matchers) -> None:
@@ -70,7 +80,7 @@ def _manual_lexicons(sheet: Sheet, message: Message, matchers: Matchers) -> None
             scopes = ["all", word.tag, *["hashtags"] * word.is_hashtag]
             for scope in scopes + ["capitals"] * word.is_shouted:
                 name = f"lexicon {number}: {_kind(match, negated)} sum, {scope}"
-                sheet.add(name, abs(match.entry.score), match[:2])
+                sheet.add(name, _LEXICON_WEIGHT * abs(match.entry.score), match[:2])
 
 
 def _automatic_lexicons(sheet: Sheet, message: Message, matchers: Matchers) -> None:

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from stimmung.models.analysis.message import Message
 from stimmung.models.lexicons.matching import Matcher
@@ -10,6 +10,8 @@ from stimmung.models.lexicons.matching import Matcher
 # The first word, and the one after the last.
 Span = tuple[int, int]
 _NOWHERE = 0, 0
+# The value of features that say the same thing many times over, and would drown out the others.
+OVERLAPPING: Final = 0.3
 
 
 class Sheet:
@@ -20,8 +22,8 @@ class Sheet:
         self.spans: dict[str, Span] = {}
         self.graded: dict[str, float] = {}
 
-    def flag(self, name: str, span: Span = _NOWHERE) -> None:
-        self.values[name] = 1
+    def flag(self, name: str, span: Span = _NOWHERE, value: float = 1) -> None:
+        self.values[name] = value
         self.spans[name] = span
 
     def add(self, name: str, value: float, span: Span = _NOWHERE) -> None:
@@ -35,9 +37,9 @@ class Sheet:
         self.spans[name] = span
 
     def flag_deciles(self, deciles: Mapping[str, Sequence[float]]) -> None:
-        for name in self.graded.keys() & deciles.keys():
+        for name in filter(deciles.__contains__, self.graded):
             decile = bisect_right(deciles[name], self.graded[name]) + 1
-            self.flag(f"{name}, decile {decile}", self.spans[name])
+            self.flag(f"{name}, decile {decile}", self.spans[name], OVERLAPPING)
 
 
 class Matchers(NamedTuple):

@@ -1,5 +1,5 @@
 import sys
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,6 +12,7 @@ from stimmung.cli.corpora import Corpora, splits_in
 from stimmung.cli.intake import Intake, progress
 from stimmung.cli.methods import method_options, parameters
 from stimmung.models.methods import CLASSIFIERS, METHODS, PARTS
+from stimmung.schemas.decoding import Example
 from stimmung.schemas.errors import StimmungError
 
 if TYPE_CHECKING:
@@ -19,7 +20,9 @@ if TYPE_CHECKING:
     from stimmung.models.comparison.trials import Corpus, Trial
 
 
-def _some_of(choices: Collection[str], *declarations: str, **attributes: Any) -> Any:
+def _some_of(
+    choices: Collection[str], *declarations: str, **attributes: Any
+) -> Callable[[options.Command], options.Command]:
     """An option that takes `all`, or names that are repeated or set off by commas."""
 
     def chosen(context: click.Context, parameter: click.Parameter, given: Sequence[str]) -> Any:
@@ -147,7 +150,7 @@ def _read(name: str, folder: Path, corpora: Corpora) -> "Corpus":
     return Corpus(name, lang, train, dev, corpora.examples([splits["test"]], lang)[1])
 
 
-def _weak_posts(files: Sequence[str], corpus: "Corpus", corpora: Corpora) -> list[Any]:
+def _weak_posts(files: Sequence[str], corpus: "Corpus", corpora: Corpora) -> list[Example]:
     from stimmung.models import folders
     from stimmung.models.splits import sameness
     from stimmung.models.weak import balanced, weakly_labelled
