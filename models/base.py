@@ -17,6 +17,7 @@ from stimmung.models.evidence import Evidence
 from stimmung.models.online.adaptation import Adaptation
 from stimmung.models.text.language import Language
 from stimmung.models.tokens import TokenBatch
+from stimmung.schemas.errors import excerpt
 from stimmung.schemas.messages import Label, Post
 
 Arrays = Mapping[str, NDArray[Any]]
@@ -53,8 +54,14 @@ class Hideable(NamedTuple):
 def as_posts(texts: Iterable[str | Post]) -> list[Post]:
     if isinstance(texts, str):
         raise TypeError("expected a list of texts, not one text")
+    if getattr(texts, "ndim", 1) != 1:
+        raise ValueError("expected one column of texts, not a table")
     # str() turns NumPy's strings into Python's.
-    return [Post(text=str(text)) if isinstance(text, str) else text for text in texts]
+    posts = [Post(text=str(text)) if isinstance(text, str) else text for text in texts]
+    for index, post in enumerate(posts):
+        if not isinstance(post, Post):
+            raise ValueError(f"texts[{index}] is {excerpt(post)}, not a text")
+    return posts
 
 
 @dataclass(eq=False)

@@ -42,10 +42,13 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
         dev: Iterable[tuple[str | Post, str]] = (),
     ) -> Self:
         """`dev` has texts with their labels, to tune on."""
-        return self._use(self._train(*self._checked(texts, y, dev)))
+        return self._fit(texts, y, dev)
 
     def predict(self, texts: Iterable[str | Post]) -> NDArray[np.str_]:
-        return np.array(self._evidence(texts).labels())
+        """The labels, spelled as they were for `fit`."""
+        ranks = self._evidence(texts).logits.argmax(axis=1)
+        labels: NDArray[np.str_] = self.classes_[ranks]
+        return labels
 
     def predict_proba(self, texts: Iterable[str | Post]) -> Floats:
         return self._evidence(texts).probabilities()
@@ -70,20 +73,28 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
     @abstractmethod
     def _train(self, language: Language, train: Labelled, dev: Labelled) -> Model: ...
 
-    def _checked(
-        self, texts: Iterable[str | Post], y: Iterable[str], dev: Iterable[tuple[str | Post, str]]
-    ) -> tuple[Language, Labelled, Labelled]:
-        train, pairs = _labelled(texts, y), list(dev)
-        if missing := [label for label in LABELS if label not in train.labels]:
+    def _fit(
+        self,
+        texts: Iterable[str | Post],
+        y: Iterable[str],
+        dev: Iterable[tuple[str | Post, str]],
+        **more: Any,
+    ) -> Self:
+        spelled, pairs = list(y), list(dev)
+        train = _labelled(texts, spelled)
+        held_out = _labelled([text for text, _ in pairs], [label for _, label in pairs])
+        spellings = dict(zip(train.labels, spelled, strict=True))
+        if missing := [label for label in LABELS if label not in spellings]:
             raise StimmungError(
                 f"no post is labelled {missing[0]}; training needs all three labels"
             )
         language = folders.shipped_language(self.lang) if isinstance(self.lang, str) else self.lang
-        return language, train, _labelled([one for one, _ in pairs], [one for _, one in pairs])
+        model = self._train(language, train, held_out, **more)
+        return self._use(model, [spellings[label] for label in LABELS])
 
-    def _use(self, model: Model) -> Self:
+    def _use(self, model: Model, classes: Sequence[str] = LABELS) -> Self:
         self.model_ = model
-        self.classes_ = np.array(LABELS)
+        self.classes_ = np.array(classes)
         return self
 
     def _evidence(self, texts: Iterable[str | Post]) -> Evidence:

@@ -30,6 +30,10 @@ class Method(NamedTuple):
     parts: tuple[str, ...] = ()
     options: tuple[str, ...] = ()
 
+    @property
+    def learns_features(self) -> bool:
+        return self.family is not _RULES
+
     def estimator(self, **parameters: Any) -> "Classifier":
         """A new scikit-learn estimator of this method."""
         kind: type[Classifier] = resolve_name(f"{self.family.estimators}:{self.class_name}")

@@ -7,10 +7,19 @@ import msgspec
 
 from stimmung.schemas.decoding import Fields, filled, validate
 from stimmung.schemas.errors import InvalidRecordError
-from stimmung.schemas.messages import Post
+from stimmung.schemas.messages import MAX_META_BYTES, Post, encode
 
 ANALYSIS: Final = "analysis"
 _REQUIRED = frozenset(("tokens", "lemmas", "tags"))
+_MAX_BYTES = MAX_META_BYTES // 2
+# The thesis's placeholders, as text that the normalizer takes for the same.
+_SPELLED_OUT = {
+    "%PosSmiley": ":)",
+    "%NegSmiley": ":(",
+    "%Smiley": ":o",
+    "%User": "@user",
+    "%Link": "https://example.org",
+}
 # Tags that only STTS, the German tag set, has.
 _GERMAN_TAG = re.compile(r"\$[.,(]|ADJ[AD]|APPR|ART|CARD|FM|ITJ|KON|NE|PPER|V[AMV](FIN|INF|PP)|XY")
 
@@ -50,11 +59,15 @@ def with_analysis(fields: Fields, record: Fields) -> Fields:
         return fields
     try:
         analysis = validate(record, Analysis)
+        if len(encode(analysis)) > _MAX_BYTES:
+            raise InvalidRecordError(f"the analysis is larger than {_MAX_BYTES:,} bytes")
     except InvalidRecordError:
-        # Beside a text, keys of these names may mean something else.
+        # Beside a text, keys of these names may mean something else, and cost no post.
         if "text" in fields:
             return fields
         raise
-    is_german = any(map(_GERMAN_TAG.fullmatch, analysis.tags))
-    implied = filled(text=" ".join(analysis.tokens), lang="de" if is_german else None)
-    return implied | fields | {"meta": meta | {ANALYSIS: msgspec.to_builtins(analysis)}}
+    if "text" not in fields:
+        text = " ".join(_SPELLED_OUT.get(token, token) for token in analysis.tokens)
+        is_german = any(map(_GERMAN_TAG.fullmatch, analysis.tags))
+        fields = filled(text=text, lang="de" if is_german else None) | fields
+    return fields | {"meta": meta | {ANALYSIS: msgspec.to_builtins(analysis)}}

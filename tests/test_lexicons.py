@@ -57,6 +57,8 @@ FORMATS = {
         '"\t$(\tnegative\t-0.1\n#toll\tADJD\tpositive\t1\nwohl tun\tADV VVINF\tpositive\t0.7\n',
         [('"', -0.1, "other"), ("#toll", 1, "other"), ("wohl tun", 0.7, "verb")],
     ),
+    "nrc": ("#bad\t-0.5\t1\t200\n", [("#bad", -0.5, "any")]),
+    "sentimerge": ("lemma\tPoS\tsentiment\tweight\nmies\t*\t-0.5\t14\n", [("mies", -0.5, "any")]),
     "afinn": ("awful\t-5\nnice\t2\n", [("awful", -1, "any"), ("nice", 0.4, "any")]),
     "labels": ("gut,Positiv\nmies,NEG\n", [("gut", 1, "any"), ("mies", -1, "any")]),
     "unsigned": ("mies;negative;0,5\n", [("mies", -0.5, "any")]),
@@ -79,6 +81,9 @@ SAVED = {
     "reordered": ",SCORE,note,Word\n0,0.5,x,schön\n1,-0.25,,nicht übel\n",
     "score first": "0.5\tschön\n-0.25\tnicht übel",
     "comments": "# mine\nschön|+.5\n\n# more\nnicht übel|-2.5e-1\n",
+    "spaces and commas": "schön 0,5\nnicht übel -0,25\n",
+    "numbered titles": "# Copyright 2019\nListe Version 2024\nschön, 0.5\nnicht übel, -0.25\n",
+    "remarks": "Ausdruck;Note;Kommentar\nschön;0,5;klar\nnicht übel;-0,25;\n",
     "utf-16": "schön\t0.5\nnicht übel\t-0.25\n".encode("utf-16"),
     "gzip": gzip.compress("schön\t0.5\nnicht übel\t-0.25\n".encode(), mtime=0),
 }
@@ -97,8 +102,32 @@ def test_the_files_of_a_zip_make_one_lexicon(tmp_path):
     assert [entry.term for entry in read_lexicon(tmp_path / "list.zip")] == ["mies", "gut"]
 
 
-def test_a_bad_line_is_named(read):
-    content, rejects = "gut\t1\nmies\tnan\nlau\t-0.2\n", []
+def test_a_bare_list_has_the_polarity_of_its_name(read):
+    assert read(";;;;\n; About\n\n2-faced\nawful\n", name="negative-words.txt") == [
+        Entry("2-faced", -1),
+        Entry("awful", -1),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("gut,1\nmies,0\n", "run from 0 to 1"),
+        ("gut,5\nmies,1\n", "run from 1 to 5"),
+        ("Liste 2024\ngut 1\nmies -1\n", "a title or a total"),
+        ("gut,0,7\nmies,-0,7\n", "use semicolons"),
+    ],
+)
+def test_scores_that_are_no_polarities_are_refused(read, content, cause):
+    with pytest.raises(StimmungError, match=cause):
+        read(content)
+
+
+@pytest.mark.parametrize(
+    "content", ["gut\t1\nmies\tnan\nlau\t-0.2\n", "Liste\nmies\tnan\ngut\t1\nlau\t-0.2\n"]
+)
+def test_a_bad_line_is_named(read, content):
+    rejects = []
     with pytest.raises(StimmungError, match=r"lexicon\.txt, line 2: .*nan"):
         read(content)
     assert (len(read(content, rejects.append)), [one.line for one in rejects]) == (2, [2])

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from copy import copy
 from functools import cache
 from types import SimpleNamespace
 
@@ -15,6 +16,7 @@ from sklearn.model_selection import cross_val_score
 
 from stimmung import load
 from stimmung.models import folders
+from stimmung.models.analysis import tagger
 from stimmung.models.lime import lime
 from stimmung.models.methods import CLASSIFIERS, METHODS
 from stimmung.models.online.challenger import Challenger
@@ -35,6 +37,15 @@ ODD = [
     "a" * 500,
     "gut " * 3000,
 ]
+
+FEATURES_OF = {
+    "characters": {"characters"},
+    "tokens": {"tokens", "form", "lemma", "pair"},
+    "tags": {"tag", "tags", "tense"},
+    "constituents": {"size", "node", "edge"},
+    "manual-lexicons": {"lexicon"},
+    "automatic-lexicons": {"automatic"},
+}
 
 
 @cache
@@ -98,7 +109,8 @@ def test_it_learns_and_gives_probabilities(one):
 def test_a_batch_equals_its_posts_and_predicting_changes_nothing(one):
     posts = one.posts[:12]
     together = one.model.evidence_on(posts)
-    alone = [one.model.evidence_on([post]) for post in posts]
+    # A copy remembers no verdict.
+    alone = list(map(copy(one.model).evidence_on, ([post] for post in posts)))
     np.testing.assert_allclose(together.logits, np.vstack([each.logits for each in alone]))
     assert together.terms() == [each.terms()[0] for each in alone]
     np.testing.assert_array_equal(one.model.evidence_on(posts).logits, together.logits)
@@ -114,18 +126,26 @@ def test_it_is_a_scikit_learn_estimator(own):
     assert next(scores) > next(scores)
 
 
+def test_it_answers_in_the_callers_spelling_and_refuses_what_is_no_text(own):
+    shouted = [label[:3].upper() for label in own.labels]
+    assert set(clone(own.estimator).fit(own.posts, shouted).predict(own.posts)) == set(shouted)
+    for texts in ["gut", float("nan")], np.array([["gut"]]):
+        with pytest.raises(ValueError, match="texts"):
+            own.estimator.predict(texts)
+
+
 def test_saving_pickling_and_refitting_keep_its_answers(own, tmp_path):
     own.estimator.save(tmp_path / "model")
     assert {file.suffix for file in (tmp_path / "model").iterdir()} == {".json", ".npz"}
-    for copy in (
+    for other in (
         type(own.estimator).load(tmp_path / "model"),
         pickle.loads(pickle.dumps(own.estimator)),
         clone(own.estimator).fit(own.posts, own.labels),
     ):
         np.testing.assert_array_equal(
-            copy.predict_proba(own.posts), own.estimator.predict_proba(own.posts)
+            other.predict_proba(own.posts), own.estimator.predict_proba(own.posts)
         )
-        assert copy.model_.name == own.model.name
+        assert other.model_.name == own.model.name
 
 
 def test_odd_posts_get_finite_answers(raw):
@@ -179,6 +199,9 @@ def test_each_part_can_be_left_out_and_matters(name, part):
     probe = analysed.post("nicht/PTKNEG super/ADJD ,/$, sehr/ADV lecker/ADJD !/$.")
     posts = [*whole.posts, probe]
     assert not np.allclose(rest.predict_proba(posts), whole.estimator.predict_proba(posts))
+    if METHODS[name].family.name == "features":
+        gone = set(whole.model.settings.features) - set(rest.model_.settings.features)
+        assert {feature.split()[0].rstrip(":") for feature in gone} <= FEATURES_OF[part]
 
 
 def test_without_normalization_an_emoticon_means_nothing(spacy):
@@ -207,13 +230,13 @@ def test_a_model_holds_no_feature_of_a_single_post(tmp_path):
     assert "zyx" not in (tmp_path / "model/method.json").read_text().lower()
 
 
-def test_memory_stays_bounded_on_new_words(spacy):
-    from stimmung.models.analysis import tagger
-
+def test_memory_stays_bounded_on_new_words(spacy, monkeypatch):
+    monkeypatch.setattr("stimmung.models.analysis.model._REMEMBERED_POSTS", 10)
     estimator, strings = trained("gamon", "de").estimator, tagger.pipeline("de", True).vocab.strings
     before = len(strings)
     estimator.predict([f"Neuwort{a}{b} ist da" for a in "abcdefghij" for b in "abcdefghij"])
     assert len(strings) == before
+    assert len(estimator.model_._recent) <= 10
 
 
 @pytest.mark.parametrize(

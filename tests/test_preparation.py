@@ -15,7 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stimmung.cli.corpus import corpus
-from stimmung.models import splits, weak
+from stimmung.models.corpora import splits, weak
 from stimmung.schemas.decoding import Example
 from stimmung.schemas.messages import LABELS, Post
 from stimmung.schemas.upstream.corpora import CORPORA, SPLITS, Upstream
@@ -145,6 +145,7 @@ def test_a_split_loses_no_post_and_shares_no_text(rows, seed):
         ("ich &lt;3 Kuchen xD", ("ich Kuchen", "positive")),
         ("Naja -.- : (", ("Naja", "negative")),
         ("Um 10:30 (im Büro) mit Linuxd", ("Um 10:30 (im Büro) mit Linuxd", "neutral")),
+        ("Hölle 👍❤️", ("Hölle", "positive")),
         ("Mal so :) mal so :(", None),
         (":)", None),
     ],
@@ -155,7 +156,10 @@ def test_weak_labels_come_from_smileys_that_are_taken_out(models, text, expected
 
 
 def test_weak_label_balances(stimmung, write_lines):
-    write_lines("feed.txt", ["Stau :(", *(f"Tag {n} :)" for n in range(5)), "Bus", "Bahn"])
+    write_lines(
+        "feed.txt",
+        ["Stau :(", *(f"Tag {n} :)" for n in range(5)), "RT @a: Tag 1 :D", "Bus", "Bahn"],
+    )
     call = "corpus", "weak-label", "feed.txt", "--lang", "de"
     assert sorted(post["label"] for post in parse_lines(stimmung(*call).stdout)) == list(LABELS)
     assert len(parse_lines(stimmung(*call, "--no-balance").stdout)) == 8

@@ -65,6 +65,14 @@ def test_a_faulty_analysis_is_named_by_its_line(stimmung, write_lines):
     assert [post["text"] for post in parse_lines(result.stdout)] == ["gut", "Gut"]
 
 
+def test_an_analysis_beside_a_text_changes_no_label(stimmung, write_lines):
+    short, long = (
+        analysed.record("great/XY " * count) | {"text": "What a great day"} for count in (1, 9000)
+    )
+    outputs = parse_lines(stimmung("classify", write_lines("posts.jsonl", [short, long])).stdout)
+    assert [(post["lang"], post["label"]) for post in outputs] == [("en", "positive")] * 2
+
+
 def test_missing_spacy_is_named_at_the_start(stimmung, corpus, spacy, tmp_path):
     stimmung("train", "musto", "raw/train.jsonl", "--lexicon", "words.tsv", "-o", "model")
     program = "import sys; sys.modules['spacy'] = None; from stimmung.cli import main; main()"
@@ -87,7 +95,7 @@ def test_train_says_what_a_method_cannot_use(stimmung, corpus):
 
 
 def test_a_worker_serves_a_method_with_the_learner_on_top(stimmung, corpus, spacy, deployment):
-    name = stimmung("train", "taboada", "raw/train.jsonl", "-o", "model").stdout.split()[1][:-1]
+    name = stimmung("train", "taboada", "raw/train.jsonl", "-o", "model").stdout.split()[1]
     worker = deployment.start("--model", "model")
     posts = analysed.demo("de")[:20]
     deployment.send("raw", posts)
@@ -127,6 +135,7 @@ def test_compare_runs_experiments_once_and_reports_them(
     call += ["--without", "negation,normalization", "--swap-lexicon", f"{markup}.tsv"]
     first = stimmung(*call)
     assert "without negation" in first.stdout
+    assert "compare with --analysis spacy" in first.stdout
     assert "no run 'without normalization'" in first.stderr
     [before] = json.loads((tmp_path / "comparison/results.json").read_text())["corpora"]
     assert [(one["method"], one["variant"]) for one in before["results"]] == [
@@ -161,8 +170,11 @@ def test_the_winner_can_be_served_and_scores_the_same(stimmung, corpus, write_li
     assert json.loads(replayed.stdout)["confusion"] == whole["confusion"]
 
 
-def test_compare_names_a_missing_or_ambiguous_split(stimmung, corpus, write_lines):
+def test_compare_names_what_is_missing_or_ambiguous(stimmung, corpus, write_lines):
     assert "has no train file" in stimmung("compare", ".", status=2).stderr
+    refused = stimmung("compare", "raw", "--analysis", "corpus", status=2).stderr
+    assert "lacks a corpus's own analysis" in refused
+    assert "trained in" not in refused
     write_lines("raw/Test-old.csv", [])
     assert "could each be the test split" in stimmung("compare", "raw", status=2).stderr
 

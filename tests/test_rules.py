@@ -1,5 +1,6 @@
 """Each rule of the lexicon methods, on a small sentence."""
 
+from dataclasses import replace
 from math import log10
 
 import numpy as np
@@ -16,6 +17,7 @@ from stimmung.schemas.readers.lexicons import Entry
 LEXICON = [
     Entry("gut", 1, "other", 0.8, 0.1),
     Entry("good", 1),
+    Entry("lecker", 1),
     Entry("nett", 0.5, "other", 0.3, 0.05),
     Entry("mies", -1, "other", 0.1, 0.7),
     Entry("lau", -0.5, "other", 0.1, 0.14),
@@ -31,7 +33,7 @@ LEXICON = [
 ]
 MATCHER = Matcher(merged(LEXICON))
 TAGS = {
-    "ADJD": "gut GUT nett mies lau total",
+    "ADJD": "gut nett mies lau total",
     "ADV": "sehr kaum gar wirklich heute nur",
     "PTKNEG": "nicht",
     "PIAT": "kein keinen",
@@ -102,6 +104,8 @@ def test_hu_liu(sentence, expected):
         pytest.param("es ist besser/gut/ADJD", 1.5, id="2 comparative"),
         pytest.param("ein besserer/gut/ADJA Film", 0, id="2 comparative without a verb"),
         pytest.param("es ist der beste/gut/ADJA Film", 2, id="2 superlative"),
+        pytest.param("es ist am/PTKA besten/gut/ADJD", 2, id="2 am counts as a determiner"),
+        pytest.param("lecker/leck/ADJD", 1, id="2 a faulty lemma makes no comparative"),
         pytest.param("der beste/gut/ADJA Film", 0, id="2 superlative without a verb"),
         pytest.param("es ist heute bester/gut/ADJA Film", 0, id="2 or a determiner"),
         pytest.param("ein guter/gut/ADJA Film", 1, id="2 an ending is no degree"),
@@ -122,7 +126,7 @@ def test_hu_liu(sentence, expected):
         pytest.param("nicht mies", 0, id="5 and cancels blame"),
         pytest.param("nicht sehr gut", 0.4, id="5 before an intensifier"),
         pytest.param("gar nicht nett", -0.45, id="5 intensified negation"),
-        pytest.param("GUT", 2, id="6 capitals"),
+        pytest.param("GUT/NE", 2, id="6 capitals, whatever their tag"),
         pytest.param("gut ! nett .", 2.5, id="6 exclamation"),
         pytest.param("nett aber mies", -1.5, id="6 aber"),
         pytest.param("obwohl mies , nett", -4.5, id="6 obwohl"),
@@ -208,6 +212,18 @@ def test_jurek(sentence, expected):
 )
 def test_kolchyna(sentence, expected):
     assert score("kolchyna", sentence) == expected
+
+
+@pytest.mark.parametrize("method", RULES)
+def test_negation_can_be_switched_off(method):
+    plain = score(method, "heute gut").expected
+    assert score(method, "nicht gut", ["negation"]) == plain != score(method, "nicht gut")
+
+
+def test_a_hyphen_ends_a_clause_only_as_a_dash():
+    words = parsed("nicht EU/NE -/$( gut")
+    for text, negator in ("nicht EU-gut", 0), ("nicht EU - gut", None):
+        assert replace(words, text=text).close_negators[3] == negator
 
 
 @pytest.mark.parametrize(

@@ -71,6 +71,9 @@ class Analyst:
             raise StimmungError(f"an analysis is from spacy or corpus, not {excerpt(source)}")
         if source == "corpus" and not normalize:
             raise StimmungError("normalization cannot be taken out of a corpus's own analysis")
+        if source == "corpus":
+            for post in posts:
+                _own(post, parse)
         version = tagger.version(language.code, parse) if source == "spacy" else ""
         classes = WordClasses.of(language.code)
         return cls(language, Reading(source, classes, parse, normalize, version))
@@ -96,7 +99,7 @@ class Analyst:
         reading = self.reading
         words: Iterator[list[Word]]
         if reading.source == "corpus":
-            words = (self._words(self._own(post)) for post in posts)
+            words = (self._words(_own(post, reading.parse)) for post in posts)
         elif reading.normalize:
             batch = batch or self.language.normalize([post.text for post in posts])
             words = self._normalized(posts, batch.by_post())
@@ -105,15 +108,6 @@ class Analyst:
             words = map(self._words, tagger.analyse(self.language.code, texts, parse=reading.parse))
         for post, its_words in zip(posts, words, strict=True):
             yield Message(its_words, reading.classes, post.text)
-
-    def _own(self, post: Post) -> Analysis:
-        if analysis := _brought(post, self.reading.parse):
-            return analysis
-        needed = "tokens, lemmas, tags" + ", heads, relations" * self.reading.parse
-        raise StimmungError(
-            f"the model works on a corpus's own analysis ({needed}), which the post "
-            f"{excerpt(post.text, 40)} lacks; for raw text, train with --analysis spacy"
-        )
 
     def _words(self, analysis: Analysis) -> list[Word]:
         count = len(analysis.tokens)
@@ -167,6 +161,16 @@ class Analyst:
 def _brought(post: Post, parse: bool) -> Analysis | None:
     analysis = analysis_of(post)
     return analysis if analysis and (analysis.has_parse or not parse) else None
+
+
+def _own(post: Post, parse: bool) -> Analysis:
+    if analysis := _brought(post, parse):
+        return analysis
+    needed = "tokens, lemmas, tags" + ", heads, relations" * parse
+    raise StimmungError(
+        f"the post {excerpt(post.text, 40)} lacks a corpus's own analysis ({needed}), which the "
+        "model works on; for raw text, train with --analysis spacy"
+    )
 
 
 def _as_written(text: str, tokens: Sequence[str]) -> Iterator[tuple[str, bool, bool]]:

@@ -1,7 +1,7 @@
 """The part of an estimator that all methods on analysed posts share."""
 
 from abc import abstractmethod
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ from stimmung.schemas.messages import Label
 from stimmung.schemas.readers.lexicons import Entry
 
 # One lexicon, or several.
-Lexicons = str | Path | Sequence[LexiconSource]
+Lexicons = str | Path | Mapping[str, float] | Sequence[LexiconSource]
 
 
 class Analysed(NamedTuple):
@@ -42,14 +42,17 @@ class AnalysedClassifier(Classifier):
         if unknown := without - set(method.parts):
             parts = ", ".join(method.parts)
             raise StimmungError(f"{self.method} has no part {excerpt(min(unknown))}, only {parts}")
+        posts = [*train.posts, *dev.posts]
         parse, normalize = "parses" in method.needs, "normalization" not in without
         analyst = Analyst.suited_to(
-            train.posts, language, self.analysis, parse=parse, normalize=normalize
+            posts, language, self.analysis, parse=parse, normalize=normalize
         )
-        messages = list(analyst.corpus([*train.posts, *dev.posts]))
+        messages = list(analyst.corpus(posts))
         corpus = Analysed(messages, [*train.labels, *dev.labels], len(train.posts))
         return self._train_on(language, Settings(self.method, analyst.reading, without), corpus)
 
 
 def read_all(lexicons: Lexicons) -> list[list[Entry]]:
-    return list(map(entries_of, [lexicons] if isinstance(lexicons, str | Path) else lexicons))
+    return list(
+        map(entries_of, [lexicons] if isinstance(lexicons, str | Path | Mapping) else lexicons)
+    )

@@ -10,6 +10,7 @@ from stimmung.models.analysis.words import Word, WordClasses
 
 _ENDS_CLAUSE = re.compile(r"[.,;:!?()\[\]|/…–—-]+")
 _ENDS_SENTENCE = re.compile(r"[.!?…]+")
+_COMPOUND = re.compile(r"\b(\w++)-(?=(\w+))")
 _QUOTES = frozenset('"„“”«»')
 
 
@@ -23,12 +24,23 @@ class Message:
 
     @cached_property
     def is_boundary(self) -> list[bool]:
+        hyphens = self._hyphens()
         return [
             word.lower in self.classes.boundaries
             or word.tag_class == "boundary"
-            or bool(_ENDS_CLAUSE.fullmatch(word.form) and not word.is_smiley)
-            for word in self.words
+            or bool(_ENDS_CLAUSE.fullmatch(word.form) and not word.is_smiley and n not in hyphens)
+            for n, word in enumerate(self.words)
         ]
+
+    def _hyphens(self) -> set[int]:
+        """Those within a compound, which the normalizer has cut apart like dashes."""
+        joined = set(_COMPOUND.findall(self.text.casefold()))
+        triples = zip(self.words, self.words[1:], self.words[2:], strict=False)
+        return {
+            index
+            for index, (before, word, after) in enumerate(triples, 1)
+            if word.form == "-" and (before.lower, after.lower) in joined
+        }
 
     @cached_property
     def clause_starts(self) -> list[int]:
@@ -105,7 +117,7 @@ class Message:
     @cached_property
     def close_negators(self) -> list[int | None]:
         """The negator before each word, if only determiners, nouns or light words intervene."""
-        light = self.classes.light_words
+        light = self.classes.light_words | {"-"}
         return self.latest(
             self.negators.__contains__,
             lambda word: word.tag_class in ("determiner", "noun") or word.is_in(light),

@@ -2,11 +2,11 @@
 
 from abc import abstractmethod
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import ClassVar, Generic, NamedTuple, Self, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 import msgspec
 import numpy as np
@@ -22,6 +22,9 @@ from stimmung.models.text.language import Language
 from stimmung.models.tokens import TokenBatch
 from stimmung.schemas.messages import LABELS, Post
 
+_REMEMBERED_POSTS = 20_000
+_REMEMBERED_TOKENS = 100
+
 
 class Settings(msgspec.Struct):
     method: str
@@ -33,10 +36,10 @@ S = TypeVar("S", bound=Settings)
 
 
 class Verdict(NamedTuple):
-    """A message's logits, and a row for each word with its part in them."""
+    """A message's logits, and a row for each word or token with its part in them."""
 
     logits: Floats
-    by_word: Floats
+    parts: Floats
 
 
 @dataclass(eq=False)
@@ -76,7 +79,7 @@ class AnalysedModel(Model, Generic[S]):
                 for kept in masks.tolist()
             ]
             batch = TokenBatch.of([[word.form for word in one.words] for one in variants])
-            return self._adapted(self._evidence(batch, variants))
+            return self._adapted(_joined(batch, list(self._verdicts(batch, variants))))
 
         forms = {word.lemma: word.form for word in reversed(message.words)}
         return Hideable([forms[lemma] for lemma in lemmas], predict)
@@ -85,22 +88,43 @@ class AnalysedModel(Model, Generic[S]):
     def _verdict(self, message: Message) -> Verdict: ...
 
     def _predict(self, batch: TokenBatch, posts: Sequence[Post]) -> Evidence:
-        return self._evidence(batch, self.analyst.messages(posts, batch))
+        if not self.reads_text:
+            return _joined(batch, list(self._verdicts(batch, self.analyst.messages(posts))))
+        # The learner asks about each gold label some ten times. A hash keeps no post's text.
+        keys = [hash(post.text) for post in posts]
+        found = {key: verdict for key in keys if (verdict := self._recent.get(key))}
+        if new := [row for row, key in enumerate(keys) if key not in found]:
+            some = batch.select(new)
+            messages = self.analyst.messages([posts[row] for row in new], some)
+            for row, verdict in zip(new, self._verdicts(some, messages), strict=True):
+                found[keys[row]] = verdict
+                self._remember(keys[row], verdict)
+        return _joined(batch, [found[key] for key in keys])
 
-    def _evidence(self, batch: TokenBatch, messages: Iterable[Message]) -> Evidence:
+    def _verdicts(self, batch: TokenBatch, messages: Iterable[Message]) -> Iterator[Verdict]:
         """A word's part goes to the token that is spelled like it, which is what `terms` names."""
-        logits = np.zeros((len(batch), len(LABELS)))
-        by_token = np.zeros((len(batch.tokens), len(LABELS)))
-        posts = zip(messages, batch.by_post(), batch.starts.tolist(), strict=True)
-        for row, (message, tokens, start) in enumerate(posts):
-            logits[row], by_word = self._verdict(message)
-            places = defaultdict(list)
-            for place, token in reversed(list(enumerate(tokens, start))):
+        for message, tokens in zip(messages, batch.by_post(), strict=True):
+            logits, by_word = self._verdict(message)
+            by_token, places = np.zeros((len(tokens), len(LABELS))), defaultdict(list)
+            for place, token in reversed(list(enumerate(tokens))):
                 places[spelling(token)].append(place)
             for word, part in zip(message.words, by_word, strict=True):
                 if places[word.lower]:
                     by_token[places[word.lower].pop()] = part
-        return Evidence(batch, logits, by_token)
+            yield Verdict(logits, by_token)
+
+    def _remember(self, key: int, verdict: Verdict) -> None:
+        if len(self._recent) >= _REMEMBERED_POSTS:
+            self._recent.clear()
+        if len(verdict.parts) <= _REMEMBERED_TOKENS:
+            self._recent[key] = verdict
+
+    @cached_property
+    def _recent(self) -> dict[int, Verdict]:
+        return {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_recent"}
 
     def _settings(self) -> bytes:
         return msgspec.json.encode(self.settings, order="deterministic")
@@ -115,3 +139,9 @@ class AnalysedModel(Model, Generic[S]):
     @classmethod
     def _of(cls, language: Language, settings: S, arrays: Arrays) -> Self:
         return cls(language, settings)
+
+
+def _joined(batch: TokenBatch, verdicts: Sequence[Verdict]) -> Evidence:
+    nothing = np.zeros((0, len(LABELS)))
+    logits = np.vstack([nothing, *(verdict.logits for verdict in verdicts)])
+    return Evidence(batch, logits, np.vstack([nothing, *(verdict.parts for verdict in verdicts)]))

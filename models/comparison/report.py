@@ -1,6 +1,6 @@
 """The comparison as one HTML file that needs no network."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -17,13 +17,14 @@ _OURS, _THEIRS = "#2b6cb0", "#c05621"
 _COLOURS = dict(zip(LABELS, ("#c0504d", "#a0a7b0", "#2f8f6b"), strict=True))
 
 
-def render(comparisons: Sequence[Comparison]) -> str:
+def render(comparisons: Sequence[Comparison], setup: Mapping[str, Sequence[str]]) -> str:
+    """`setup` has the options that hold for all runs."""
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     environment.filters |= {"figure": "{:.3f}".format, "count": "{:,.0f}".format, "p": p_value}
     template = environment.from_string(Path(__file__).with_name("report.html").read_text("utf-8"))
     sections = [(one, _plots(one), _by_pair(one.pairs)) for one in comparisons]
     return template.render(
-        sections=sections, labels=LABELS, resamples=RESAMPLES, plotly=get_plotlyjs()
+        sections=sections, setup=setup, labels=LABELS, resamples=RESAMPLES, plotly=get_plotlyjs()
     )
 
 
@@ -89,9 +90,7 @@ def _speed(results: Sequence[Result]) -> Plot:
         "texttemplate": "%{y:,}",
         "marker": {"color": _OURS},
     }
-    return _plot(
-        [bars], None, "posts a second", showlegend=False, yaxis={"type": "log", "dtick": 1}
-    )
+    return _plot([bars], None, "posts a second", showlegend=False)
 
 
 def _plot(data: list[Plot], x: str | None, y: str | None, **more: Any) -> Plot:

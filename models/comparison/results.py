@@ -38,6 +38,7 @@ class Result(Scores):
 
     method: str
     variant: str
+    analysis: str | None
     macro_f1_interval: tuple[float, float]
     micro_f1_interval: tuple[float, float]
     published: Published | None
@@ -54,6 +55,7 @@ class Comparison(Struct):
     corpus: str
     lang: str
     posts: dict[str, int]
+    test_posts_in_train: int
     best: str
     results: list[Result]
     pairs: list[Difference]
@@ -87,18 +89,18 @@ def compare(corpus: Corpus, finished: Sequence[Finished]) -> Comparison:
         return Difference(name, rival, float(gains[0]), float(p))
 
     results = []
-    for (method, variant, *_), run in finished:
+    for trial, run in finished:
+        method, variant = trial.method, trial.variant
         ranks, rival = ranks_of(run.labels), method.name if variant else best
         samples = f1_scores(resampled(confusion_of(gold, ranks), RESAMPLES)[1:])
-        figure = figures.get(method.name, {}).get(
-            variant.removesuffix(", scaled down") or "as given"
-        )
+        figure = figures.get(method.name, {}).get(trial.change or "as given")
         is_best = method.name == best and not variant
         results.append(
             Result(
                 **asdict(scores(zip(gold_labels, run.labels, strict=True))),
                 method=method.name,
                 variant=variant,
+                analysis=trial.parameters.get("analysis"),
                 macro_f1_interval=_interval(samples.macro),
                 micro_f1_interval=_interval(samples.micro),
                 published=Published(*figure) if figure else None,
@@ -111,7 +113,7 @@ def compare(corpus: Corpus, finished: Sequence[Finished]) -> Comparison:
         )
     pairs = [difference(name, given[name], rival) for name, rival in combinations(given, 2)]
     sizes = {"train": len(corpus.train), "dev": len(corpus.dev), "test": len(corpus.test)}
-    return Comparison(corpus.name, corpus.lang, sizes, best, results, pairs)
+    return Comparison(corpus.name, corpus.lang, sizes, corpus.leaked, best, results, pairs)
 
 
 def _interval(samples: Floats) -> tuple[float, float]:

@@ -2,12 +2,13 @@
 
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
 from importlib import metadata
 from pathlib import Path
 
 import msgspec
-import sklearn
+from msgspec.structs import replace
 
 import stimmung.models
 from stimmung.models.analysis import tagger
@@ -38,18 +39,18 @@ class Runner:
 
     def run(self, trial: Trial) -> Run:
         folder = self._folder(trial)
-        try:
+        model = folder / "model"
+        with suppress(FileNotFoundError, msgspec.DecodeError):
             run = msgspec.json.decode((folder / _FILE).read_bytes(), type=Run)
-            run.is_cached = True
-        except (FileNotFoundError, msgspec.DecodeError):
-            folder.mkdir(parents=True, exist_ok=True)
-            run = self._train_and_test(trial, folder / "model")
-            (folder / _FILE).write_bytes(msgspec.json.encode(run))
-        run.model = str(folder / "model") if (folder / "model").is_dir() else None
+            if not run.model or model.is_dir():
+                return replace(run, model=run.model and str(model), is_cached=True)
+        folder.mkdir(parents=True, exist_ok=True)
+        run = self._train_and_test(trial, model)
+        (folder / _FILE).write_bytes(msgspec.json.encode(run))
         return run
 
     def _train_and_test(self, trial: Trial, model_folder: Path) -> Run:
-        corpus, train = self._corpus, [*self._corpus.train, *trial.extra_posts]
+        corpus, train = self._corpus, [*self._corpus.train, *trial.weak_posts]
         estimator = trial.method.estimator(lang=corpus.lang, **trial.parameters)
         start = time.perf_counter()
         with tagger.remembering(self._analyses):
@@ -64,12 +65,14 @@ class Runner:
         start = time.perf_counter()
         labels = estimator.predict([one.post for one in corpus.test]).tolist()
         speed = len(labels) / (time.perf_counter() - start)
-        if not trial.variant and estimator.model_.reads_text:
+        run = Run(labels, round(train_seconds, 1), round(speed))
+        if not trial.change and estimator.model_.reads_text:
             estimator.save(model_folder)
-        return Run(labels, round(train_seconds, 1), round(speed))
+            run.model = str(model_folder)
+        return run
 
     def _folder(self, trial: Trial) -> Path:
-        extra = [(one.post.text, one.label) for one in trial.extra_posts]
+        extra = [(one.post.text, one.label) for one in trial.weak_posts]
         parameters = sorted(trial.parameters.items())
         key = _code(), self._corpus.lang, self._corpus.digest, parameters, extra
         return self._cache_folder / f"{trial.method.name}-{digest_of(key)}"
@@ -80,9 +83,6 @@ def _code() -> Sequence[str]:
     """Changes with the methods' source and data, and with the libraries that they stand on."""
     root = Path(stimmung.models.__file__).parent
     files = (file for file in root.rglob("*") if file.suffix in (".py", ".toml", ".json"))
-    own = digest_of(
-        [file.read_bytes() for file in sorted(files) if "comparison" not in file.parent.name]
-    )
-    packages = "spacy", *tagger.PIPELINES.values()
+    packages = "numpy", "scipy", "scikit-learn", "spacy", *tagger.PIPELINES.values()
     versions = [found.version for name in packages for found in metadata.distributions(name=name)]
-    return [own, sklearn.__version__, *versions]
+    return [digest_of([file.read_bytes() for file in sorted(files)]), *versions]

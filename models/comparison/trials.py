@@ -1,19 +1,18 @@
-"""What to run: each method as given, and once more for each single change that is asked for."""
+"""A corpus in its splits, and one method with its settings to try on it."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from hashlib import blake2b
-from typing import Any, Final, NamedTuple
+from typing import Any, NamedTuple
 
+from stimmung.models.corpora.copies import sameness
 from stimmung.models.methods import Method
 from stimmung.schemas.decoding import Example
-from stimmung.schemas.messages import encode
-from stimmung.schemas.readers.lexicons import Entry
+from stimmung.schemas.messages import LABELS, encode
 
 # The thesis adds this many weakly labelled posts of each label.
-FULL_WEAK_SIZE: Final = 59_000
-WEAK: Final = "weak supervision"
+_FULL_WEAK_SIZE = 59_000
 
 
 def digest_of(data: object) -> str:
@@ -36,42 +35,22 @@ class Corpus:
             [[(one.post.text, one.post.meta, one.label) for one in split] for split in splits]
         )
 
+    @cached_property
+    def leaked(self) -> int:
+        """How many test posts are copies of training posts."""
+        trained = {sameness(one.post.text) for one in self.train}
+        return sum(sameness(one.post.text) in trained for one in self.test)
+
 
 class Trial(NamedTuple):
-    """`variant` names the change, and is empty for the method as given."""
+    """`change` is empty for the method as given."""
 
     method: Method
-    variant: str
+    change: str
     parameters: Mapping[str, Any]
-    extra_posts: Sequence[Example] = ()
+    weak_posts: Sequence[Example] = ()
 
-
-@dataclass(frozen=True)
-class Experiments:
-    """`weak` posts are balanced, and join the training posts of the methods that learn features."""
-
-    without: Sequence[str] = ()
-    classifiers: Sequence[str] = ()
-    lexicons: Mapping[str, list[Entry]] = field(default_factory=dict)
-    weak: Sequence[Example] = ()
-
-
-def trials_of(
-    method: Method, given: Mapping[str, Any], experiments: Experiments
-) -> Iterator[Trial]:
-    """A change that means nothing to the method makes no trial."""
-    own = {name: value for name, value in given.items() if name in method.options}
-    yield Trial(method, "", own)
-    for part in method.parts:
-        if part in experiments.without:
-            yield Trial(method, f"without {part}", own | {"without": (part,)})
-    if "classifier" in method.options:
-        for classifier in experiments.classifiers:
-            if classifier != "svm":
-                yield Trial(method, f"with {classifier}", own | {"classifier": classifier})
-    if "lexicon" in method.options:
-        for name, entries in experiments.lexicons.items():
-            yield Trial(method, f"with lexicon {name}", own | {"lexicon": [entries]})
-    if experiments.weak and method.family.name != "lexicon":
-        is_small = len(experiments.weak) < 3 * FULL_WEAK_SIZE
-        yield Trial(method, WEAK + ", scaled down" * is_small, own, experiments.weak)
+    @property
+    def variant(self) -> str:
+        is_small = 0 < len(self.weak_posts) < len(LABELS) * _FULL_WEAK_SIZE
+        return f"{self.change}, scaled down" if is_small else self.change

@@ -50,7 +50,7 @@ class FastClassifier(Classifier):
         *,
         dev: Iterable[tuple[str | Post, str]] = (),
     ) -> Self:
-        return self._use(self._train(*self._checked(texts, y, dev), sample_weight))
+        return self._fit(texts, y, dev, weights=sample_weight)
 
     def _train(
         self,

@@ -30,6 +30,7 @@ from stimmung.models.progress import counted
 from stimmung.models.resampling import ranks_of
 from stimmung.models.text.language import Language
 from stimmung.schemas.errors import StimmungError, excerpt
+from stimmung.schemas.readers.lexicons import Entry
 
 log = logging.getLogger(__name__)
 
@@ -80,16 +81,14 @@ class FeatureClassifier(AnalysedClassifier):
 
     def _train_on(self, language: Language, settings: Settings, corpus: Analysed) -> FeatureModel:
         trainer, gold, size = self._trainer(), ranks_of(corpus.labels), corpus.train_size
-        groups = GROUPS[self.method].keys() - settings.without
-        manual, automatic = (
-            list(map(merged, read_all(files) or [shipped_entries(language)]))
-            if group in groups
-            else []
-            for group, files in (
-                ("manual-lexicons", self.lexicon),
-                ("automatic-lexicons", self.auto_lexicon),
-            )
-        )
+
+        def lexicons(group: str, given: Lexicons) -> list[list[Entry]]:
+            if group in settings.without or group not in GROUPS[self.method]:
+                return []
+            return list(map(merged, read_all(given) or [shipped_entries(language)]))
+
+        manual = lexicons("manual-lexicons", self.lexicon)
+        automatic = lexicons("automatic-lexicons", self.auto_lexicon)
         own = FeatureSettings(
             **asdict(settings), manual=manual, automatic=automatic, deciles={}, features=[]
         )
@@ -102,8 +101,8 @@ class FeatureClassifier(AnalysedClassifier):
             trainer = trainer.searched(matrix, gold, size)
         weights = trainer.weights(matrix[:size], gold[:size])
         weights *= _scale(trainer, weights, matrix, gold, size)
-        shared = weights[[*range(len(own.features)), -1]]
-        return FeatureModel(language, own, shared.astype(np.float32))
+        shared, bias = weights[: len(own.features)], weights[-1]
+        return FeatureModel(language, own, np.vstack([shared, bias], dtype=np.float32))
 
     def _trainer(self) -> Trainer:
         trainers = self.svm, classifiers.NAIVE_BAYES, classifiers.LOGISTIC

@@ -12,7 +12,9 @@ from stimmung.models.text.normalizer import URL
 
 def _tokens(sheet: Sheet, message: Message, _: Matchers) -> None:
     kept = []
-    for index, (word, is_negated) in enumerate(zip(message.words, _negated(message), strict=True)):
+    for index, (word, is_negated) in enumerate(
+        zip(message.words, _negated_to_boundary(message), strict=True)
+    ):
         is_telling = word.tag_class == "adjective" or word.is_smiley
         weight: float = 1 + word.is_shouted + word.is_elongated + is_telling
         if message.in_question(index):
@@ -34,7 +36,7 @@ def _style(sheet: Sheet, message: Message, _: Matchers) -> None:
 
 
 def _majorities(sheet: Sheet, message: Message, matchers: Sequence[Matcher], name: str) -> None:
-    negated = _negated(message)
+    negated = _negated_to_boundary(message)
     for number, matcher in enumerate(matchers, 1):
         votes = [
             (1 if (match.entry.score > 0) != negated[match.start] else -1, match[:2])
@@ -53,8 +55,7 @@ def _automatic_lexicons(sheet: Sheet, message: Message, matchers: Matchers) -> N
     _majorities(sheet, message, matchers.automatic, "automatic lexicon")
 
 
-def _negated(message: Message) -> list[bool]:
-    """From a negator to the next boundary."""
+def _negated_to_boundary(message: Message) -> list[bool]:
     return [found is not None for found in message.latest(message.negators.__contains__)]
 
 

@@ -38,7 +38,9 @@ def _characters(sheet: Sheet, message: Message, _: Matchers) -> None:
 
 
 def _tokens(sheet: Sheet, message: Message, _: Matchers) -> None:
-    lemmas = list(map(negated_lemma, (word.lemma for word in message.words), _negated(message)))
+    lemmas = list(
+        map(negated_lemma, (word.lemma for word in message.words), _negated_to_punctuation(message))
+    )
     for size in _TOKENS:
         for start in range(len(lemmas) - size + 1):
             gram, span = lemmas[start : start + size], (start, start + size)
@@ -59,7 +61,9 @@ def _style(sheet: Sheet, message: Message, _: Matchers) -> None:
     sheet.add("count: hashtags", sum(word.is_hashtag for word in words))
     sheet.add("count: mentions", sum(word.lemma == spelling(USER) for word in words))
     sheet.add("count: elongations", sum(word.is_elongated for word in words))
-    spans = sum(now > before for before, now in pairwise([False, *_negated(message)]))
+    spans = sum(
+        now > before for before, now in pairwise([False, *_negated_to_punctuation(message)])
+    )
     sheet.add("count: negated spans", spans)
     for marks in _MARKS.findall(message.text):
         sheet.add(f"count: {'!!' if '?' not in marks else '??' if '!' not in marks else '?!'}", 1)
@@ -73,7 +77,7 @@ def _style(sheet: Sheet, message: Message, _: Matchers) -> None:
 
 
 def _manual_lexicons(sheet: Sheet, message: Message, matchers: Matchers) -> None:
-    negated = _negated(message)
+    negated = _negated_to_punctuation(message)
     for number, matcher in enumerate(matchers.manual, 1):
         for match in matcher.matches(message.words):
             word = message.words[match.start]
@@ -84,7 +88,7 @@ def _manual_lexicons(sheet: Sheet, message: Message, matchers: Matchers) -> None
 
 
 def _automatic_lexicons(sheet: Sheet, message: Message, matchers: Matchers) -> None:
-    negated = _negated(message)
+    negated = _negated_to_punctuation(message)
     for number, matcher in enumerate(matchers.automatic, 1):
         alike = defaultdict(list)
         for match in matcher.matches(message.words):
@@ -105,8 +109,7 @@ def _kind(match: Match, negated: list[bool]) -> str:
     return "negated " * negated[match.start] + polarity_name(match.entry.score)
 
 
-def _negated(message: Message) -> list[bool]:
-    """From a negator to the next punctuation."""
+def _negated_to_punctuation(message: Message) -> list[bool]:
     flags, is_open = [], False
     for index, word in enumerate(message.words):
         is_open = is_open and not (word.is_smiley or word.is_punctuation)

@@ -1,8 +1,8 @@
 """Finds a lexicon's terms in a message: by form or lemma, leftmost and longest."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from itertools import accumulate
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import accumulate, product
 from pathlib import Path
 from statistics import fmean
 from typing import Final, NamedTuple
@@ -24,8 +24,8 @@ from stimmung.schemas.readers.lexicons import Entry, read_lexicon
 GAP: Final = "*"
 _SMILEYS = Entry(POSITIVE_SMILEY, 0.9), Entry(NEGATIVE_SMILEY, -0.9)
 
-# A file, folder or zip, or what was read from one.
-LexiconSource = str | Path | list[Entry]
+# A file, folder or zip; what was read from one; or scores from -1 to 1 by term.
+LexiconSource = str | Path | list[Entry] | Mapping[str, float]
 
 
 class Match(NamedTuple):
@@ -38,6 +38,8 @@ class Match(NamedTuple):
 
 
 def entries_of(source: LexiconSource) -> list[Entry]:
+    if isinstance(source, Mapping):
+        return [Entry(term, float(score)) for term, score in source.items()]
     return source if isinstance(source, list) else read_lexicon(source)
 
 
@@ -65,7 +67,9 @@ class Matcher:
     """Takes `merged` entries."""
 
     def __init__(self, entries: Sequence[Entry]) -> None:
-        self._entries = {(entry.term, entry.kind): entry for entry in entries}
+        self._entries: dict[tuple[str, str], Entry] = {
+            (entry.term, entry.kind): entry for entry in entries
+        }
         self._phrases = {entry.term: entry for entry in entries if " " in entry.term}
         self._beginnings = {
             beginning
@@ -96,7 +100,6 @@ class Matcher:
 
     def _single(self, word: Word) -> Entry | None:
         kind = word.tag_class if word.tag_class in ("noun", "verb") else "other"
-        for term in word.spellings:
-            if entry := self._entries.get((term, kind)) or self._entries.get((term, "any")):
-                return entry
-        return None
+        # Taggers take any word in capitals for a name.
+        kinds = (kind, "any", "other", "verb", "noun") if word.is_shouted else (kind, "any")
+        return next(filter(None, map(self._entries.get, product(word.spellings, kinds))), None)

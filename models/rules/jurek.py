@@ -24,7 +24,8 @@ def _hits(message: Message, matches: Sequence[Match], without: Collection[str]) 
         entry, start = match.entry, match.start
         hit = Hit(match, (entry.positive or 0) if entry.score > 0 else -(entry.negative or 0))
         reach = () if message.words[start].is_smiley else range(start - _NEGATION_REACH, start)
-        if "negation" not in without and any(index in message.negators for index in reach):
+        is_negated = hit.score and any(index in message.negators for index in reach)
+        if "negation" not in without and is_negated:
             hit.change(_negated(hit.score), "negated")
         elif "intensification" not in without and (message.intensity(start - 1) or 0) > 0:
             hit.rules.append(_INTENSIFIED)

@@ -55,7 +55,8 @@ class RuleModel(AnalysedModel[RuleSettings]):
         return Account(f"The terms' {total} is {score:.3g}: {self.settings.decision}.", reasons)
 
     def top_features(self, count: int) -> dict[Label, list[Reason]]:
-        """The lexicon's strongest terms."""
+        """The lexicon's strongest terms; among equals, the commonest."""
+        rarity = self.language.normalizer.vocabulary.rarity
         weights = {
             entry.term: entry.score
             if entry.positive is None or entry.negative is None
@@ -64,7 +65,9 @@ class RuleModel(AnalysedModel[RuleSettings]):
         }
 
         def strongest(sign: int) -> list[Reason]:
-            terms = sorted(weights, key=lambda term: -sign * weights[term])[:count]
+            terms = sorted(
+                weights, key=lambda term: (-sign * weights[term], rarity.get(term, np.inf))
+            )[:count]
             return [Reason(term, weights[term]) for term in terms if sign * weights[term] > 0]
 
         return {"negative": strongest(-1), "positive": strongest(1)}

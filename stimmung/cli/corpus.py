@@ -69,7 +69,7 @@ def stats(files: tuple[str, ...], as_json: bool, intake: Intake) -> None:
     A folder with a train or test file stands for its splits.
     """
     from stimmung.cli.findings import print_statistics
-    from stimmung.models.splits import describe
+    from stimmung.models.corpora.statistics import describe
 
     corpora, parts = Corpora(intake), {}
     for file in files:
@@ -104,7 +104,7 @@ def split(
 
     Each gets its share of each label. Copies and retweets of a text stay together.
     """
-    from stimmung.models import splits
+    from stimmung.models.corpora import splits
     from stimmung.schemas.writers.corpora import encode_examples
 
     examples = list(intake.records(files, EXAMPLES))
@@ -140,7 +140,8 @@ def weak_label(
 
     A post without any is neutral; one with both kinds is left out.
     """
-    from stimmung.models import folders, weak
+    from stimmung.models import folders
+    from stimmung.models.corpora import weak
     from stimmung.schemas.writers.corpora import encode_examples
 
     check_result_file(output, files, JSON_LINES)

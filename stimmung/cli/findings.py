@@ -16,7 +16,7 @@ from stimmung.schemas.messages import LABELS
 if TYPE_CHECKING:
     from stimmung.models.base import Reason
     from stimmung.models.comparison.results import Comparison
-    from stimmung.models.splits import Statistics
+    from stimmung.models.corpora.statistics import Statistics
     from stimmung.streams.explaining import Explanation, TopFeatures
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
@@ -46,10 +46,11 @@ def print_comparison(comparison: "Comparison") -> None:
     console.print(
         "p sets a method's macro-F1 against the best, and a variant's against its method."
     )
-    servable = [one for one in comparison.methods if one.model]
-    if best := max(servable, key=lambda one: one.macro_f1, default=None):
-        model = shlex.quote(str(best.model))
-        console.print(f"To serve {best.method}: --model {model}", soft_wrap=True)
+    if leaked := comparison.test_posts_in_train:
+        console.print(f"{leaked:,} of the test posts are copies of training posts.")
+    best = next(one for one in comparison.methods if one.method == comparison.best)
+    how = f"--model {shlex.quote(best.model)}" if best.model else "compare with --analysis spacy"
+    console.print(f"To serve {best.method} on raw text: {how}", soft_wrap=True)
     console.print()
 
 

@@ -72,7 +72,11 @@ class Intake:
     def lexicon(self, source: str) -> "list[Entry]":
         from stimmung.schemas.readers.lexicons import read_lexicon
 
-        return read_lexicon(source, self._reject)
+        entries = read_lexicon(source, self._reject)
+        positive = sum(entry.score > 0 for entry in entries)
+        counts = f"{positive:,} positive and {len(entries) - positive:,} negative entries"
+        print(f"{source}: {counts}.", file=sys.stderr)
+        return entries
 
     def require_all_usable(self) -> None:
         """For work whose result would be wrong without one of its files."""

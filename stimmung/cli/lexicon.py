@@ -7,7 +7,7 @@ import click
 from stimmung.cli import methods, options
 from stimmung.cli.corpora import Corpora
 from stimmung.cli.intake import Intake, progress
-from stimmung.cli.logs import show_training
+from stimmung.cli.logs import show_log
 from stimmung.cli.output import check_result_file, write_result
 from stimmung.schemas.errors import StimmungError
 
@@ -58,8 +58,9 @@ def induce(
     """
     from msgspec.structs import replace
 
-    from stimmung.models import folders, weak
+    from stimmung.models import folders
     from stimmung.models.analysis.analyst import Analyst
+    from stimmung.models.corpora import weak
     from stimmung.models.lexicons import induction
     from stimmung.models.lexicons.matching import merged
     from stimmung.schemas.writers.corpora import encode_lexicon
@@ -77,7 +78,7 @@ def induce(
         if label not in labels:
             raise StimmungError(f"{', '.join(files)}: no post is {label}")
 
-    show_training()
+    show_log()
     with progress("Counting"):
         analyst = Analyst.suited_to(posts, folders.shipped_language(lang), analysis)
         messages = analyst.corpus(posts)

@@ -38,11 +38,11 @@ def quiet_clients() -> None:
     logging.getLogger("stimmung.schemas").addHandler(logging.StreamHandler())
 
 
-def show_training() -> None:
+def show_log(level: int = logging.INFO) -> None:
     """What a method logs of its progress and its choices goes to standard error."""
     log = logging.getLogger("stimmung.models")
     log.addHandler(_CurrentStderr())
-    log.setLevel(logging.INFO)
+    log.setLevel(level)
 
 
 class _CurrentStderr(logging.Handler):

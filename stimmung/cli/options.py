@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +34,20 @@ def setting(name: str, *declarations: str, **attributes: Any) -> Callable[[Comma
     """An option that the environment can give too."""
     variable = f"STIMMUNG_{name.upper().replace('-', '_')}"
     return click.option(f"--{name}", *declarations, envvar=variable, show_envvar=True, **attributes)
+
+
+def some_of(
+    choices: Collection[str], *declarations: str, **attributes: Any
+) -> Callable[[Command], Command]:
+    """An option that takes `all`, or names that are repeated or set off by commas."""
+
+    def chosen(context: click.Context, parameter: click.Parameter, given: Sequence[str]) -> Any:
+        choice = click.Choice([*choices, "all"], case_sensitive=False)
+        words = (word for text in given for word in text.replace(",", " ").split())
+        names = dict.fromkeys(choice.convert(word, parameter, context) for word in words)
+        return tuple(choices if "all" in names else names)
+
+    return click.option(*declarations, multiple=True, callback=chosen, **attributes)
 
 
 def language(context: click.Context, parameter: click.Parameter, tag: str | None) -> str | None:

@@ -6,7 +6,7 @@ import click
 from stimmung.cli import options
 from stimmung.cli.corpora import Corpora
 from stimmung.cli.intake import Intake, progress
-from stimmung.cli.logs import show_training
+from stimmung.cli.logs import show_log
 from stimmung.cli.methods import method_options, parameters
 from stimmung.models.methods import CLASSIFIERS, METHODS, PARTS
 
@@ -30,13 +30,7 @@ from stimmung.models.methods import CLASSIFIERS, METHODS, PARTS
     show_default="svm",
     help="For gamon, mohammad and guenther.",
 )
-@click.option(
-    "--without",
-    multiple=True,
-    type=click.Choice(PARTS, case_sensitive=False),
-    metavar="PART",
-    help="A rule or feature group to leave out; may be repeated.",
-)
+@options.some_of(PARTS, "--without", metavar="PARTS", help="Rules or feature groups to leave out.")
 @options.reading
 def train(
     name: str,
@@ -72,7 +66,7 @@ def train(
     held_out = corpora.examples(dev, lang)[1] if dev else []
     click.echo(f"Training {name} on {len(examples):,} posts in {lang}.", err=True)
     estimator = method.estimator(lang=lang, **given)
-    show_training()
+    show_log()
     with progress("Training"):
         estimator.fit(
             [one.post for one in examples],
@@ -80,7 +74,7 @@ def train(
             dev=[(one.post, one.label) for one in held_out],
         )
     estimator.save(output)
-    click.echo(f"Saved {estimator.model_.name}; use it with --model {output}")
+    click.echo(f"Saved {estimator.model_.name} for --model {output}")
     if not estimator.model_.reads_text:
         click.echo(
             "It labels only posts that bring the same kind of analysis. To serve raw text, train "

@@ -1,14 +1,11 @@
-"""Describes a corpus, and splits it so that no text is on both sides."""
+"""Describes a corpus, and what its parts have in common."""
 
-import random
-from bisect import bisect
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from itertools import accumulate
 
 from msgspec import Struct
 
-from stimmung.models.text.cleaning import LINK_MARK, MENTION_MARK, cleaned
+from stimmung.models.corpora.copies import sameness
 from stimmung.schemas.decoding import Example
 from stimmung.schemas.messages import LABELS, Label, Post
 
@@ -27,17 +24,6 @@ class Statistics(Struct):
     repeated: int
     conflicting: int
     shared_with: dict[str, int]
-
-
-def sameness(text: str) -> str:
-    """Equal for a post and its retweets and copies, whatever they link to or address.
-
-    >>> sameness("RT @a: Na  toll! https://t.co/x") == sameness("na toll !")
-    True
-    """
-    joined = "".join(cleaned(text).casefold().split())
-    bare = joined.removeprefix(f"rt{MENTION_MARK}:").replace(MENTION_MARK, "")
-    return bare.replace(LINK_MARK, "")
 
 
 def describe(parts: Mapping[str, Sequence[Post | Example]]) -> dict[str, Statistics]:
@@ -69,20 +55,3 @@ def describe(parts: Mapping[str, Sequence[Post | Example]]) -> dict[str, Statist
             },
         )
     return described
-
-
-def split(examples: Sequence[Example], shares: Sequence[float], seed: int) -> list[list[Example]]:
-    """Each part has about its share of each label, and its posts in their first order."""
-    groups = defaultdict(list)
-    for row, example in enumerate(examples):
-        groups[sameness(example.post.text)].append(row)
-    shuffled = random.Random(seed).sample(list(groups.values()), len(groups))
-    limits = [limit / sum(shares) for limit in accumulate(shares)]
-    parts: list[list[int]] = [[] for _ in shares]
-    for label in LABELS:
-        own = [rows for rows in shuffled if examples[rows[0]].label == label]
-        total, taken = sum(map(len, own)), 0
-        for rows in own:
-            parts[bisect(limits, (taken + len(rows) / 2) / total)] += rows
-            taken += len(rows)
-    return [[examples[row] for row in sorted(rows)] for rows in parts]

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
+from stimmung.models.corpora.copies import sameness
 from stimmung.models.text.cleaning import is_blank
 from stimmung.models.text.language import Language
 from stimmung.models.text.pieces import rewrite_pieces
@@ -15,23 +16,26 @@ from stimmung.schemas.analyses import ANALYSIS
 from stimmung.schemas.decoding import Example
 from stimmung.schemas.messages import LABELS, Label, Post
 
+_ENTITY = re.compile(r"&#?\w{2,8};")
+_EMOJI_STYLE = re.compile("[\ufe0e\ufe0f]")
 _LINK = re.compile(r"((?:https?://|www\.)[^\s\u2300-\U0001faff]+)")
 
 
 def weakly_labelled(posts: Sequence[Post], language: Language) -> list[Example]:
-    """Neutral without a smiley, and left out with both kinds. Each text is taken once.
+    """Neutral without a smiley, and left out with both kinds. Copies are left out.
 
     The smileys are taken out of the text, or a model would learn nothing else.
     """
     found: dict[str, Example] = {}
     for post, signs in zip(posts, _signs([post.text for post in posts], language), strict=True):
         if len(signs) < 2:
-            text = _without_smileys(post.text, language) if signs else post.text
+            text = _without_smileys(post.text, language)
             meta = {key: value for key, value in (post.meta or {}).items() if key != ANALYSIS}
             post = replace(post, text=text, meta=meta | {"labelled_by": "emoticons"})
-            found.setdefault(text, Example(post, min(signs, default="neutral")))
+            found.setdefault(sameness(text), Example(post, min(signs, default="neutral")))
     # Taking one out can join the marks beside it into another.
-    left = zip(found.values(), _signs(list(found), language), strict=True)
+    examples = list(found.values())
+    left = zip(examples, _signs([one.post.text for one in examples], language), strict=True)
     return [one for one, signs in left if not signs and not is_blank(one.post.text)]
 
 
@@ -58,6 +62,6 @@ def _without_smileys(text: str, language: Language) -> str:
         kept = [token for token in tokens if not language.scorer.symbol_polarity(token)]
         return piece if kept == tokens else f" {' '.join(kept)} "
 
-    parts = _LINK.split(html.unescape(text))
+    parts = _LINK.split(_EMOJI_STYLE.sub("", _ENTITY.sub(lambda one: html.unescape(one[0]), text)))
     parts[::2] = [rewrite_pieces(part, rest) for part in parts[::2]]
     return " ".join("".join(parts).split())

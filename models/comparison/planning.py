@@ -1,0 +1,92 @@
+"""What to run: each method as given, and once more for each single change that is asked for."""
+
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+from stimmung.models import folders
+from stimmung.models.analysis.analyst import Analyst, Source
+from stimmung.models.comparison.trials import Corpus, Trial
+from stimmung.models.corpora.copies import sameness
+from stimmung.models.corpora.weak import balanced, weakly_labelled
+from stimmung.models.methods import Method
+from stimmung.models.text.language import Language
+from stimmung.schemas.decoding import Example
+from stimmung.schemas.errors import StimmungError
+from stimmung.schemas.messages import LABELS, Post
+from stimmung.schemas.readers.lexicons import Entry
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Experiments:
+    """`unlabelled` posts get weak labels, and join the training posts."""
+
+    without: Sequence[str] = ()
+    classifiers: Sequence[str] = ()
+    lexicons: Mapping[str, list[Entry]] = field(default_factory=dict)
+    unlabelled: Sequence[Post] = ()
+
+
+def plan(
+    corpus: Corpus, methods: Sequence[Method], given: Mapping[str, Any], experiments: Experiments
+) -> list[Trial]:
+    """Names a missing need before anything is trained."""
+    if all(one.label == "neutral" for one in corpus.test):
+        raise StimmungError("no test post is positive or negative, so macro-F1 means nothing")
+    language = folders.shipped_language(corpus.lang)
+    posts = [one.post for one in (*corpus.train, *corpus.dev, *corpus.test)]
+    weak = _weak_posts(corpus, experiments.unlabelled, language) if experiments.unlabelled else []
+
+    @cache
+    def source(parse: bool) -> Source:
+        return Analyst.suited_to(posts, language, given.get("analysis"), parse=parse).reading.source
+
+    trials, needing_raw_text = [], set()
+    for method in methods:
+        own = {name: value for name, value in given.items() if name in method.options}
+        if "analysis" in method.options:
+            own["analysis"] = source("parses" in method.needs)
+        for trial in _trials(method, own, experiments, weak):
+            needs_raw = trial.weak_posts or "normalization" in trial.parameters.get("without", ())
+            if needs_raw and own.get("analysis") == "corpus":
+                needing_raw_text.add(trial.change)
+            else:
+                trials.append(trial)
+    for change in sorted(needing_raw_text):
+        log.warning("%s: no run %r on a corpus's own analysis.", corpus.name, change)
+    return trials
+
+
+def _trials(
+    method: Method, own: dict[str, Any], experiments: Experiments, weak: Sequence[Example]
+) -> Iterator[Trial]:
+    """A change that means nothing to the method makes no trial."""
+    yield Trial(method, "", own)
+    for part in method.parts:
+        if part in experiments.without:
+            yield Trial(method, f"without {part}", own | {"without": (part,)})
+    if "classifier" in method.options:
+        for classifier in experiments.classifiers:
+            if classifier != "svm":
+                yield Trial(method, f"with {classifier}", own | {"classifier": classifier})
+    if "lexicon" in method.options:
+        for name, entries in experiments.lexicons.items():
+            yield Trial(method, f"with lexicon {name}", own | {"lexicon": [entries]})
+    if weak and method.learns_features:
+        yield Trial(method, "weak supervision", own, weak)
+
+
+def _weak_posts(corpus: Corpus, posts: Sequence[Post], language: Language) -> list[Example]:
+    """None is a copy of a dev or test post, with its smileys or without."""
+    held_out = {sameness(one.post.text) for one in (*corpus.dev, *corpus.test)}
+    found = weakly_labelled([one for one in posts if sameness(one.text) not in held_out], language)
+    if not (examples := balanced(one for one in found if sameness(one.post.text) not in held_out)):
+        raise StimmungError("too few of the unlabelled posts have smileys of each polarity")
+    log.warning(
+        "%s: %s weak labels of each kind.", corpus.name, f"{len(examples) // len(LABELS):,}"
+    )
+    return examples

@@ -1,0 +1,1 @@
+"""Prepares corpora: describes them, splits them, and labels them by their smileys."""
