@@ -81,9 +81,9 @@ def test_mohammad():
 def test_an_automatic_lexicons_scores_count_by_decile():
     name = "automatic lexicon 1: positive unigrams, sum"
     found = sheet("mohammad", "gut/ADJD sehr/ADV gut/ADJD %PosSmiley/ITJ", {name: [0.5, 1, 2, 3]})
-    assert found.graded[name] == 1.9
-    assert found.graded["automatic lexicon 1: positive unigrams, last"] == 0.9
-    assert found.graded["automatic lexicon 1: positive bigrams, count"] == 1
+    assert found.graded[name][0] == 1.9
+    assert found.graded["automatic lexicon 1: positive unigrams, last"][0] == 0.9
+    assert found.graded["automatic lexicon 1: positive bigrams, count"][0] == 1
     assert [one for one in found.values if "automatic" in one] == [f"{name}, decile 3"]
 
 

@@ -45,7 +45,10 @@ class FastModel(Model):
 
     def top_features(self, count: int) -> dict[Label, list[Reason]]:
         """Its features are hashed, so these are the words that it knows, each alone in a post."""
-        words = sorted(self.language.normalizer.vocabulary.rarity)
+        rarity = self.language.normalizer.vocabulary.rarity
+        # The rarest are forms that were inflected for the lexicon, and never seen.
+        rarest = max(rarity.values())
+        words = sorted(word for word in rarity if rarity[word] < rarest)
         weights = centred(self._on_tokens([[word] for word in words]).by_token)
         return {
             label: [Reason(words[row], float(column[row])) for row in np.argsort(-column)[:count]]

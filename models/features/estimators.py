@@ -135,7 +135,7 @@ class GuentherClassifier(FeatureClassifier):
 def _deciles(sheets: Iterable[Sheet]) -> dict[str, list[float]]:
     values = defaultdict(list)
     for sheet in sheets:
-        for name, value in sheet.graded.items():
+        for name, (value, _) in sheet.graded.items():
             values[name].append(value)
     tenths = np.arange(1, 10) / 10
     return {name: np.quantile(some, tenths).tolist() for name, some in values.items()}

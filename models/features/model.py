@@ -60,14 +60,15 @@ class FeatureModel(AnalysedModel[FeatureSettings]):
     def account(self, post: Post) -> Account:
         [message] = self.analyst.messages([post])
         sheet = self.settings.sheet(message)
-        names, parts = self._parts(sheet)
-        second, best = np.argsort(parts.sum(axis=0) + self.weights[-1], kind="stable")[1:]
-        reasons = [
-            Reason(name, weight, " ".join(w.form for w in message.words[slice(*sheet.spans[name])]))
-            for name, weight in zip(
-                names, (parts[:, best] - parts[:, second]).tolist(), strict=True
+        second, best = np.argsort(self._verdict(message).logits, kind="stable")[1:]
+        reasons = []
+        for name in filter(self._rows.__contains__, sheet.values):
+            weights = self.weights[self._rows[name]] * sheet.values[name]
+            words = (
+                word for _, span in sheet.sources[name] for word in message.words[slice(*span)]
             )
-        ]
+            written = " ".join(word.form for word in words)
+            reasons.append(Reason(name, float(weights[best] - weights[second]), written))
         summary = f"Each feature's part in the lead of {LABELS[best]} over {LABELS[second]}."
         return Account(summary, reasons)
 
@@ -81,21 +82,21 @@ class FeatureModel(AnalysedModel[FeatureSettings]):
         }
 
     def _verdict(self, message: Message) -> Verdict:
-        sheet = self.settings.sheet(message)
-        names, parts = self._parts(sheet)
-        starts, stops = np.array([sheet.spans[name] for name in names], int).reshape(-1, 2).T
+        rows = self._rows
+        known = [
+            (rows[name], value, *span)
+            for name, sources in self.settings.sheet(message).sources.items()
+            if name in rows
+            for value, span in sources
+        ]
+        table = np.array(known, float).reshape(-1, 4)
+        features, _, starts, stops = table.astype(int).T
+        parts = self.weights[features] * table[:, 1:2]
         lengths = stops - starts
         shares = np.repeat(parts / np.maximum(lengths, 1)[:, None], lengths, axis=0)
         by_word = np.zeros((len(message.words), len(LABELS)))
         np.add.at(by_word, run_positions(starts, lengths), shares)
         return Verdict(bounded(parts.sum(axis=0) + self.weights[-1]), by_word)
-
-    def _parts(self, sheet: Sheet) -> tuple[list[str], Floats]:
-        """The sheet's known features, and what each adds to the logits."""
-        rows = self._rows
-        names = [name for name in sheet.values if name in rows]
-        values = np.array([sheet.values[name] for name in names], float)
-        return names, self.weights[[rows[name] for name in names]] * values[:, None]
 
     @cached_property
     def _rows(self) -> dict[str, int]:

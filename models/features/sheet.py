@@ -19,27 +19,28 @@ class Sheet:
 
     def __init__(self) -> None:
         self.values: dict[str, float] = {}
-        self.spans: dict[str, Span] = {}
-        self.graded: dict[str, float] = {}
+        # What each value is made of.
+        self.sources: dict[str, list[tuple[float, Span]]] = {}
+        self.graded: dict[str, tuple[float, Span]] = {}
 
     def flag(self, name: str, span: Span = _NOWHERE, value: float = 1) -> None:
         self.values[name] = value
-        self.spans[name] = span
+        self.sources[name] = [(value, span)]
 
     def add(self, name: str, value: float, span: Span = _NOWHERE) -> None:
         if value:
             self.values[name] = self.values.get(name, 0) + value
-            self.spans[name] = span
+            self.sources.setdefault(name, []).append((value, span))
 
     def grade(self, name: str, value: float, span: Span) -> None:
         """A value that counts only by its decile among the training posts."""
-        self.graded[name] = value
-        self.spans[name] = span
+        self.graded[name] = value, span
 
     def flag_deciles(self, deciles: Mapping[str, Sequence[float]]) -> None:
-        for name in filter(deciles.__contains__, self.graded):
-            decile = bisect_right(deciles[name], self.graded[name]) + 1
-            self.flag(f"{name}, decile {decile}", self.spans[name], OVERLAPPING)
+        for name, (value, span) in self.graded.items():
+            if name in deciles:
+                decile = bisect_right(deciles[name], value) + 1
+                self.flag(f"{name}, decile {decile}", span, OVERLAPPING)
 
 
 class Matchers(NamedTuple):
