@@ -11,7 +11,7 @@ demo: .venv/with-test
 	@$(BIN)/stimmung demo
 
 test: .venv/with-test
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 --dist worksteal
 
 # mypy and import-linter cannot follow the package-dir mapping, so they read an installed copy.
 lint: .venv/with-lint

@@ -227,8 +227,8 @@ def test_a_sum_of_lexicon_scores_is_credited_to_each_of_its_words():
     whole = trained("mohammad", "own")
     sums_only = new("mohammad", without=["characters", "tokens", "automatic-lexicons"])
     model = sums_only.fit(whole.posts, whole.labels).model_
-    [terms] = model.evidence_on([analysed.post("super/ADJD und/KON lecker/ADJD")]).terms()
-    assert {term.term for term in terms if term.weight > 0} == {"super", "lecker"}
+    [terms] = model.evidence_on([analysed.post("super/ADJD und/KON gut/ADJD")]).terms()
+    assert {term.term for term in terms if term.weight > 0} == {"super", "gut"}
 
 
 def test_a_model_holds_no_feature_of_a_single_post(tmp_path):
