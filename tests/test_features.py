@@ -6,8 +6,8 @@ from analysed import message
 from stimmung.models.analysis.analyst import Analyst, Reading
 from stimmung.models.features.model import FeatureSettings
 from stimmung.models.lexicons.matching import merged
+from stimmung.schemas.entries import Entry
 from stimmung.schemas.messages import Post
-from stimmung.schemas.readers.lexicons import Entry
 
 LEXICON = merged([Entry("gut", 1), Entry("mies", -0.5), Entry("sehr gut", 0.8)])
 

@@ -8,9 +8,10 @@ import pytest
 
 from stimmung.models.lexicons import induction
 from stimmung.models.lexicons.matching import merged
+from stimmung.schemas.entries import Entry
 from stimmung.schemas.errors import StimmungError
 from stimmung.schemas.readers import lexicons
-from stimmung.schemas.readers.lexicons import Entry, read_lexicon
+from stimmung.schemas.readers.lexicons import read_lexicon
 from stimmung.schemas.writers.corpora import encode_lexicon
 
 

@@ -20,9 +20,9 @@ from stimmung.models.analysis import tagger
 from stimmung.models.lime import lime
 from stimmung.models.methods import CLASSIFIERS, METHODS
 from stimmung.models.online.challenger import Challenger
+from stimmung.schemas.entries import Entry
 from stimmung.schemas.errors import StimmungError
 from stimmung.schemas.messages import LABELS, Post
-from stimmung.schemas.readers.lexicons import Entry
 
 ODD = [
     "",

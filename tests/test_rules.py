@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from stimmung.models.lexicons.matching import Matcher, merged
 from stimmung.models.rules.decisions import Neighbours, Thresholds
 from stimmung.models.rules.model import RULES, score_of
-from stimmung.schemas.readers.lexicons import Entry
+from stimmung.schemas.entries import Entry
 
 LEXICON = [
     Entry("gut", 1, "other", 0.8, 0.1),

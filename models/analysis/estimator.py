@@ -13,9 +13,9 @@ from stimmung.models.estimator import Classifier, Labelled
 from stimmung.models.lexicons.matching import LexiconSource, entries_of
 from stimmung.models.methods import METHODS
 from stimmung.models.text.language import Language
+from stimmung.schemas.entries import Entry
 from stimmung.schemas.errors import StimmungError, excerpt
 from stimmung.schemas.messages import Label
-from stimmung.schemas.readers.lexicons import Entry
 
 # One lexicon, or several.
 Lexicons = str | Path | Mapping[str, float] | Sequence[LexiconSource]

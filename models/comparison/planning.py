@@ -14,9 +14,9 @@ from stimmung.models.corpora.weak import balanced, weakly_labelled
 from stimmung.models.methods import Method
 from stimmung.models.text.language import Language
 from stimmung.schemas.decoding import Example
+from stimmung.schemas.entries import Entry
 from stimmung.schemas.errors import StimmungError
 from stimmung.schemas.messages import LABELS, Post
-from stimmung.schemas.readers.lexicons import Entry
 
 log = logging.getLogger(__name__)
 

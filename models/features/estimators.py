@@ -29,8 +29,8 @@ from stimmung.models.methods import CLASSIFIERS
 from stimmung.models.progress import counted
 from stimmung.models.resampling import ranks_of
 from stimmung.models.text.language import Language
+from stimmung.schemas.entries import Entry
 from stimmung.schemas.errors import StimmungError, excerpt
-from stimmung.schemas.readers.lexicons import Entry
 
 log = logging.getLogger(__name__)
 

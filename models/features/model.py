@@ -15,8 +15,8 @@ from stimmung.models.features import gamon, guenther, mohammad
 from stimmung.models.features.sheet import Matchers, Sheet
 from stimmung.models.lexicons.matching import Matcher
 from stimmung.models.text.language import Language
+from stimmung.schemas.entries import Entry
 from stimmung.schemas.messages import LABELS, Label, Post
-from stimmung.schemas.readers.lexicons import Entry
 
 GROUPS: Final = {"gamon": gamon.GROUPS, "mohammad": mohammad.GROUPS, "guenther": guenther.GROUPS}
 

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from stimmung.models.analysis.message import Message
 from stimmung.models.arrays import Floats
 from stimmung.models.lexicons.matching import Matcher
+from stimmung.schemas.entries import Entry
 from stimmung.schemas.messages import LABELS, Label
-from stimmung.schemas.readers.lexicons import Entry
 
 K = TypeVar("K", bound=Hashable)
 

@@ -18,7 +18,8 @@ from stimmung.models.analysis.words import (
     spelling,
 )
 from stimmung.models.text.language import Language
-from stimmung.schemas.readers.lexicons import Entry, read_lexicon
+from stimmung.schemas.entries import Entry
+from stimmung.schemas.readers.lexicons import read_lexicon
 
 # Within a term, this stands for any one word.
 GAP: Final = "*"

@@ -13,8 +13,8 @@ from stimmung.models.lexicons.matching import Matcher
 from stimmung.models.rules import hu_liu, jurek, kolchyna, musto, taboada
 from stimmung.models.rules.decisions import Neighbours, Thresholds
 from stimmung.models.rules.hits import Hit
+from stimmung.schemas.entries import Entry
 from stimmung.schemas.messages import LABELS, Label, Post
-from stimmung.schemas.readers.lexicons import Entry
 
 RULES: Final = {
     "hu-liu": hu_liu.RULES,

@@ -8,60 +8,31 @@ from contextlib import ExitStack, suppress
 from heapq import nlargest
 from itertools import chain, islice
 from pathlib import Path, PurePath
-from typing import Final, Literal
+from typing import Final
 
-from msgspec import Struct
 from msgspec.structs import replace
 
+from stimmung.schemas.entries import Entry
 from stimmung.schemas.errors import InvalidRecordError, StimmungError, excerpt
-from stimmung.schemas.readers.columns import plain
 from stimmung.schemas.readers.files import File, files_at, files_in
+from stimmung.schemas.readers.lexicon_rows import by_shape, entry_of, header_in
 from stimmung.schemas.readers.lines import Line, numbered_lines, with_plain_newlines
 from stimmung.schemas.readers.reading import DAMAGED_ZIP, Reject
-from stimmung.schemas.spellings import is_label, is_mixed, parse_label, unguarded
+from stimmung.schemas.spellings import unguarded
 
 MAX_ENTRIES: Final = 2_000_000
-MAX_TERM_CHARS: Final = 500
-# The header that `lexicon induce` writes.
-COLUMNS: Final = ("term", "tag", "score", "p_positive", "p_negative")
-
-# Tag sets and taggers disagree on adjectives and adverbs, so those are one kind.
-Kind = Literal["any", "noun", "verb", "other"]
-
-_NAMES = {
-    "term": ("term", "word", "wort", "begriff", "feature", "token", "form", "lemma", "phrase"),
-    "tag": ("tag", "pos", "postag", "partofspeech", "wortart"),
-    "score": ("score", "sentimentscore", "valence", "value", "wert", "rating", "bewertung"),
-    "weight": ("weight", "gewicht", "strength", "stärke"),
-    "polarity": ("polarity", "polarität", "sentiment", "label"),
-    "p_positive": ("ppositive",),
-    "p_negative": ("pnegative",),
-}
 _SEPARATORS = "\t;,| "
 _HEAD_LINES = 200
-_SIGNS = {"negative": -1.0, "neutral": 0.0, "positive": 1.0}
-_NUMBER = re.compile(r"[-+−]?(\d{1,9}([.,]\d*)?|[.,]\d+)([eE][-+]?\d{1,2})?")
-_ZURICH = re.compile(r"(.+?)\s(POS|NEG|NEU|SHI|INT)=(\S*)\s*(\S*)\s*")
+_MAX_LINE_CHARS = 10_000
 _OUTLIER = 10
+# An empty row, or a comment. Before a tab, the same marks are a term.
 _NO_ENTRY = re.compile(r"""[\s;,|"]*$|\s*(#+ |%%|//|;+ )[^\t]*$""")
+# A cell that was meant as a score, even if it is none.
 _VALUE = re.compile(r"(?i)^([-+−(]?\d|(positive?|negative?|nan|-?inf(inity)?|n/a|#\S+)$)")
+# "gut,0,7" or "gut 0,7"
 _DECIMAL_COMMA = re.compile(r"^[^,]*[\s,][-+−]?\d,\d+$")
 _POLARITY_IN_NAME = re.compile(r"(?<![a-z])(pos|neg)(?:itive?|ative?)?(?![a-z])")
 _XML_ATTRIBUTE = re.compile(r'\b(form|polarity|pos)="([^"]*)"')
-_NOUN = re.compile(r"\b(N|PROPN|FM|XY|SUB)", re.IGNORECASE)
-_VERB = re.compile(r"\b(V|AUX)", re.IGNORECASE)
-_ANY_TAG = "", "*", "-", "_", "any", "anypos"
-_VADER_SCALE = 4
-
-
-class Entry(Struct, array_like=True, frozen=True, gc=False):
-    """`positive` and `negative` are the shares of the posts with this term that have that label."""
-
-    term: str
-    score: float
-    kind: Kind = "any"
-    positive: float | None = None
-    negative: float | None = None
 
 
 def _raise(reject: Reject) -> None:
@@ -147,7 +118,7 @@ class _Layout:
         weight, self.fit = 0.5 if separator == " " else 1, 0.0
         for line in head:
             cells = self._cells(line.text)
-            if not self.fit and (places := _header(cells)):
+            if not self.fit and (places := header_in(cells)):
                 self._places, self._width, self.first_line = places, len(cells), line.number + 1
                 continue
             with suppress(InvalidRecordError):
@@ -160,19 +131,21 @@ class _Layout:
     def entries(self, line: Line) -> list[Entry]:
         if line.fault:
             raise line.fault
+        if len(line.text) > _MAX_LINE_CHARS:
+            raise InvalidRecordError(f"the line is longer than {_MAX_LINE_CHARS:,} characters")
         if line.text.lstrip().startswith("<word "):
             word = dict(_XML_ATTRIBUTE.findall(line.text))
-            return [_entry(word.get("form", ""), word.get("pos", ""), word.get("polarity", ""))]
+            return [entry_of(word.get("form", ""), word.get("pos", ""), word.get("polarity", ""))]
         cells = self._cells(line.text)
         if self._polarity and len(cells) == 1:
-            return [_entry(cells[0], polarity=self._polarity)]
+            return [entry_of(cells[0], polarity=self._polarity)]
         has_cut_number = self._separator == "," and _DECIMAL_COMMA.search(line.text)
         if has_cut_number and len(cells) > self._width:
             raise InvalidRecordError("a comma is both separator and decimal mark; use semicolons")
         if self._places:
             named = {name: cells[at] for name, at in self._places.items() if at < len(cells)}
-            return [_entry(**{"term": ""} | named)]
-        return _by_shape(cells, self._separator == " ")
+            return [entry_of(**{"term": ""} | named)]
+        return by_shape(cells, self._separator == " ")
 
     def _cells(self, text: str) -> list[str]:
         cells = text.split(self._separator)
@@ -184,86 +157,3 @@ class _Layout:
         while cells and not cells[-1]:
             cells.pop()
         return cells
-
-
-def _header(cells: Sequence[str]) -> dict[str, int] | None:
-    names = list(map(plain, cells))
-    places = {
-        field: names.index(found[0])
-        for field, usual in _NAMES.items()
-        if (found := [name for name in usual if name in names])
-    }
-    return places if "term" in places and places.keys() & {"score", "polarity", "weight"} else None
-
-
-def _by_shape(cells: Sequence[str], may_split_terms: bool) -> list[Entry]:
-    if "=" in (text := " ".join(cells)) and (zurich := _ZURICH.fullmatch(text)):
-        term, role, strength, tag = zurich.groups()
-        is_polar = role in ("POS", "NEG") and not term.startswith("%%")
-        return [_entry(term.replace("_", " "), tag, strength, role)] if is_polar else []
-    match cells:
-        case [head, score, *forms] if re.fullmatch(r".+\|[A-Z]+", head) and _is_number(score):
-            lemma, _, tag = head.rpartition("|")  # SentiWS
-            terms = [lemma, *filter(None, ",".join(forms).split(","))]
-            return [_entry(term, tag, score) for term in terms]
-        case [term, mean, _, ratings, *_] if ratings.startswith("["):  # VADER
-            return [_entry(term, score=str(_number(mean) / _VADER_SCALE))]
-        case [term, _, tag, polarity, shares, *_] if _is_polarity(polarity) and "/" in shares:
-            return [_entry(term, tag, polarity=polarity)]  # GermanPolarityClues of 2012
-        case [term, _, tag, "0" | "1" as positive, "0" | "1" as negative, _, _, _, _]:
-            return [_entry(term, tag, str(int(positive) - int(negative)))]  # and of 2011
-        case [term, tag, polarity, score] if _is_polarity(polarity):
-            return [_entry(term, tag, score, polarity)]
-        case [term, polarity, score] if _is_polarity(polarity):
-            return [_entry(term, score=score, polarity=polarity)]
-        case [term, score, polarity] if _is_number(score) and _is_polarity(polarity):
-            return [_entry(term, score=score, polarity=polarity)]
-        case [term, polarity] if _is_polarity(polarity):
-            return [_entry(term, polarity=polarity)]
-        case [term, score, *_] if _is_number(score):
-            return [_entry(term, score=score)]
-        case [score, term] if _is_number(score):
-            return [_entry(term, score=score)]
-        case [term, tag, score] if tag.isupper() or tag in _ANY_TAG:
-            return [_entry(term, tag, score)]
-        case [*words, score] if may_split_terms and _is_number(score):
-            return [_entry(" ".join(words), score=score)]
-    raise InvalidRecordError(f"expected a term and its score or polarity, not {excerpt(text)}")
-
-
-def _entry(
-    term: str,
-    tag: str = "",
-    score: str = "",
-    polarity: str = "",
-    weight: str = "",
-    p_positive: str = "",
-    p_negative: str = "",
-) -> Entry:
-    if not 0 < len(term := term.strip()) <= MAX_TERM_CHARS:
-        raise InvalidRecordError(f"a term has from 1 to {MAX_TERM_CHARS} characters")
-    if _is_polarity(polarity):
-        value = _SIGNS[parse_label(polarity)] * abs(_number(score or weight or "1"))
-    else:
-        # Beside a polarity in figures, a weight says how sure it is.
-        value = _number(score or polarity or weight)
-        value = -abs(value) if polarity.startswith(("-", "−")) else value
-    shares = [_number(p_positive), _number(p_negative)] if p_positive or p_negative else []
-    if shares and not (min(shares) >= 0 and sum(shares) <= 1.001):
-        raise InvalidRecordError("p_positive and p_negative are shares that add up to 1 at most")
-    kind: Kind = "verb" if _VERB.search(tag) else "noun" if _NOUN.search(tag) else "other"
-    return Entry(term, value, "any" if tag.lower() in _ANY_TAG else kind, *shares)
-
-
-def _is_polarity(cell: str) -> bool:
-    return is_label(cell) and not is_mixed(cell)
-
-
-def _is_number(cell: str) -> bool:
-    return _NUMBER.fullmatch(cell) is not None
-
-
-def _number(cell: str) -> float:
-    if not _is_number(cell):
-        raise InvalidRecordError(f"the score {excerpt(cell)} is not a number")
-    return float(cell.replace(",", ".").replace("−", "-"))

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 import msgspec
 
 from stimmung.schemas.decoding import Example
+from stimmung.schemas.entries import COLUMNS, Entry
 from stimmung.schemas.messages import encode_lines
-from stimmung.schemas.readers.lexicons import COLUMNS, Entry
 from stimmung.schemas.spellings import guarded
 
 

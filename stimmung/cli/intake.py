@@ -15,7 +15,7 @@ from stimmung.schemas.readers import STDIN, Mirror, ReadOptions, Reject, Unusabl
 from stimmung.streams.batching import BATCH_SIZE, batches, live_batches
 
 if TYPE_CHECKING:
-    from stimmung.schemas.readers.lexicons import Entry
+    from stimmung.schemas.entries import Entry
 
 T = TypeVar("T")
 
