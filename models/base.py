@@ -12,13 +12,13 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from stimmung.models.arrays import Bools, unpack
+from stimmung.models.arrays import Bools, Floats, unpack
 from stimmung.models.evidence import Evidence
 from stimmung.models.online.adaptation import Adaptation
 from stimmung.models.text.language import Language
 from stimmung.models.tokens import TokenBatch
 from stimmung.schemas.errors import excerpt
-from stimmung.schemas.messages import Label, Post
+from stimmung.schemas.messages import LABELS, Label, Post
 
 Arrays = Mapping[str, NDArray[Any]]
 
@@ -49,6 +49,17 @@ class Hideable(NamedTuple):
 
     words: list[str]
     predict: Callable[[Bools], Evidence]
+
+
+def heaviest(names: Sequence[str], weights: Floats, count: int) -> dict[Label, list[Reason]]:
+    """For each label, the names whose rows of `weights` are greatest in its column."""
+    return {
+        label: [
+            Reason(names[row], float(column[row]))
+            for row in np.argsort(-column, kind="stable")[:count]
+        ]
+        for label, column in zip(LABELS, weights.T, strict=True)
+    }
 
 
 def as_posts(texts: Iterable[str | Post]) -> list[Post]:

@@ -15,6 +15,7 @@ from stimmung.models.arrays import Floats
 from stimmung.models.base import Model, as_posts
 from stimmung.models.evidence import Evidence
 from stimmung.models.text.language import Language
+from stimmung.schemas.decoding import Example
 from stimmung.schemas.errors import StimmungError
 from stimmung.schemas.messages import LABELS, Label, Post
 from stimmung.schemas.spellings import parse_label
@@ -43,6 +44,10 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
     ) -> Self:
         """`dev` has texts with their labels, to tune on."""
         return self._fit(texts, y, dev)
+
+    def fit_examples(self, train: Sequence[Example], dev: Sequence[Example]) -> Self:
+        pairs = [(one.post, one.label) for one in dev]
+        return self.fit([one.post for one in train], [one.label for one in train], dev=pairs)
 
     def predict(self, texts: Iterable[str | Post]) -> NDArray[np.str_]:
         """The labels, spelled as they were for `fit`."""

@@ -15,7 +15,7 @@ from stimmung.models.base import SETTINGS_FILE, Model
 from stimmung.models.methods import METHODS
 from stimmung.models.text.detection import Detector
 from stimmung.models.text.language import Language
-from stimmung.schemas.errors import StimmungError, excerpt
+from stimmung.schemas.errors import StimmungError, concerning, excerpt
 
 # Format 2 adds what an exported version has learned. Other models are still written in format 1.
 FORMAT: Final = 2
@@ -89,10 +89,8 @@ def load(folder: Path) -> Model:
         raise StimmungError(f"{folder} is not a model folder ({cause})") from None
     except (ValueError, KeyError, EOFError, BadZipFile, zlib.error, msgspec.DecodeError) as error:
         raise StimmungError(f"{folder}: the model is damaged ({error})") from None
-    try:
+    with concerning(folder):
         model.check_needs()
-    except StimmungError as error:
-        raise StimmungError(f"{folder}: {error}") from None
     return model
 
 

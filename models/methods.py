@@ -1,7 +1,10 @@
 """The registry of methods. It imports none of them, so that commands start quickly."""
 
+from collections.abc import Iterable
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Final, NamedTuple
+
+from stimmung.schemas.errors import StimmungError, excerpt
 
 if TYPE_CHECKING:
     from stimmung.models.base import Model
@@ -13,7 +16,6 @@ CLASSIFIERS: Final = ("svm", "naive-bayes", "logistic")
 class Family(NamedTuple):
     """Where its estimators and its model are."""
 
-    name: str
     estimators: str
     model: str
 
@@ -34,6 +36,11 @@ class Method(NamedTuple):
     def learns_features(self) -> bool:
         return self.family is not _RULES
 
+    def check_parts(self, parts: Iterable[str]) -> None:
+        if unknown := set(parts) - set(self.parts):
+            only = f", only {', '.join(self.parts)}" if self.parts else ""
+            raise StimmungError(f"{self.name} has no part {excerpt(min(unknown))}{only}")
+
     def estimator(self, **parameters: Any) -> "Classifier":
         """A new scikit-learn estimator of this method."""
         kind: type[Classifier] = resolve_name(f"{self.family.estimators}:{self.class_name}")
@@ -44,12 +51,9 @@ class Method(NamedTuple):
         return kind
 
 
-_FAST = Family("fast", "stimmung.models.fast.estimator", "stimmung.models.fast.model:FastModel")
-_RULES = Family(
-    "lexicon", "stimmung.models.rules.estimators", "stimmung.models.rules.model:RuleModel"
-)
+_FAST = Family("stimmung.models.fast.estimator", "stimmung.models.fast.model:FastModel")
+_RULES = Family("stimmung.models.rules.estimators", "stimmung.models.rules.model:RuleModel")
 _FEATURES = Family(
-    "features",
     "stimmung.models.features.estimators",
     "stimmung.models.features.model:FeatureModel",
 )

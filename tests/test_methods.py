@@ -199,7 +199,7 @@ def test_each_part_can_be_left_out_and_matters(name, part):
     probe = analysed.post("nicht/PTKNEG super/ADJD ,/$, sehr/ADV lecker/ADJD !/$.")
     posts = [*whole.posts, probe]
     assert not np.allclose(rest.predict_proba(posts), whole.estimator.predict_proba(posts))
-    if METHODS[name].family.name == "features":
+    if "classifier" in METHODS[name].options:
         gone = set(whole.model.settings.features) - set(rest.model_.settings.features)
         assert {feature.split()[0].rstrip(":") for feature in gone} <= FEATURES_OF[part]
 

@@ -67,11 +67,11 @@ class Analyst:
         if source is None:
             is_brought = normalize and all(_brought(post, parse) for post in posts)
             source = "corpus" if is_brought else "spacy"
-        if source not in ("spacy", "corpus"):
+        elif source not in ("spacy", "corpus"):
             raise StimmungError(f"an analysis is from spacy or corpus, not {excerpt(source)}")
-        if source == "corpus" and not normalize:
+        elif source == "corpus" and not normalize:
             raise StimmungError("normalization cannot be taken out of a corpus's own analysis")
-        if source == "corpus":
+        elif source == "corpus":
             for post in posts:
                 _own(post, parse)
         version = tagger.version(language.code, parse) if source == "spacy" else ""

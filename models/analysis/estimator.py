@@ -14,7 +14,6 @@ from stimmung.models.lexicons.matching import LexiconSource, entries_of
 from stimmung.models.methods import METHODS
 from stimmung.models.text.language import Language
 from stimmung.schemas.entries import Entry
-from stimmung.schemas.errors import StimmungError, excerpt
 from stimmung.schemas.messages import Label
 
 # One lexicon, or several.
@@ -39,9 +38,7 @@ class AnalysedClassifier(Classifier):
     def _train(self, language: Language, train: Labelled, dev: Labelled) -> Model:
         method = METHODS[self.method]
         without = frozenset([self.without] if isinstance(self.without, str) else self.without)
-        if unknown := without - set(method.parts):
-            parts = ", ".join(method.parts)
-            raise StimmungError(f"{self.method} has no part {excerpt(min(unknown))}, only {parts}")
+        method.check_parts(without)
         posts = [*train.posts, *dev.posts]
         parse, normalize = "parses" in method.needs, "normalization" not in without
         analyst = Analyst.suited_to(

@@ -123,6 +123,19 @@ class Message:
             lambda word: word.tag_class in ("determiner", "noun") or word.is_in(light),
         )
 
+    @cached_property
+    def negated_to_boundary(self) -> list[bool]:
+        return [found is not None for found in self.latest(self.negators.__contains__)]
+
+    @cached_property
+    def negated_to_punctuation(self) -> list[bool]:
+        flags, is_open = [], False
+        for index, word in enumerate(self.words):
+            is_open = is_open and not (word.is_smiley or word.is_punctuation)
+            flags.append(is_open)
+            is_open = is_open or index in self.negators
+        return flags
+
     def intensity(self, index: int) -> float | None:
         """Of the intensifier at `index`, if there is one."""
         return self.classes.intensifiers.get(self.words[index].lower) if index >= 0 else None

@@ -54,11 +54,7 @@ class Runner:
         estimator = trial.method.estimator(lang=corpus.lang, **trial.parameters)
         start = time.perf_counter()
         with tagger.remembering(self._analyses):
-            estimator.fit(
-                [one.post for one in train],
-                [one.label for one in train],
-                dev=[(one.post, one.label) for one in corpus.dev],
-            )
+            estimator.fit_examples(train, corpus.dev)
         train_seconds = time.perf_counter() - start
         # The first prediction builds the model's indexes.
         estimator.predict([train[0].post])

@@ -1,6 +1,5 @@
 """Weak supervision (Go et al. 2009): a post's emoticons and emoji are its label."""
 
-import html
 import random
 import re
 from collections.abc import Iterable, Sequence
@@ -14,9 +13,9 @@ from stimmung.models.text.pieces import rewrite_pieces
 from stimmung.models.text.symbols import is_emoticon, symbol_tokens
 from stimmung.schemas.analyses import ANALYSIS
 from stimmung.schemas.decoding import Example
+from stimmung.schemas.escapes import unescape_html
 from stimmung.schemas.messages import LABELS, Label, Post
 
-_ENTITY = re.compile(r"&#?\w{2,8};")
 _EMOJI_STYLE = re.compile("[\ufe0e\ufe0f]")
 _LINK = re.compile(r"((?:https?://|www\.)[^\s\u2300-\U0001faff]+)")
 
@@ -62,6 +61,6 @@ def _without_smileys(text: str, language: Language) -> str:
         kept = [token for token in tokens if not language.scorer.symbol_polarity(token)]
         return piece if kept == tokens else f" {' '.join(kept)} "
 
-    parts = _LINK.split(_EMOJI_STYLE.sub("", _ENTITY.sub(lambda one: html.unescape(one[0]), text)))
+    parts = _LINK.split(_EMOJI_STYLE.sub("", unescape_html(text)))
     parts[::2] = [rewrite_pieces(part, rest) for part in parts[::2]]
     return " ".join("".join(parts).split())

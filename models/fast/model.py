@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from stimmung.models.arrays import Bools, Floats, scaled
-from stimmung.models.base import UNKNOWN, Account, Arrays, Hideable, Model, Reason
+from stimmung.models.base import UNKNOWN, Account, Arrays, Hideable, Model, Reason, heaviest
 from stimmung.models.evidence import Evidence
 from stimmung.models.fast import features
 from stimmung.models.hashing import word_hashes
@@ -50,10 +50,7 @@ class FastModel(Model):
         rarest = max(rarity.values())
         words = sorted(word for word in rarity if rarity[word] < rarest)
         weights = centred(self._on_tokens([[word] for word in words]).by_token)
-        return {
-            label: [Reason(words[row], float(column[row])) for row in np.argsort(-column)[:count]]
-            for label, column in zip(LABELS, weights.T, strict=True)
-        }
+        return heaviest(words, weights, count)
 
     def hideable(self, post: Post) -> Hideable:
         tokens = self.language.normalize([post.text]).strings()

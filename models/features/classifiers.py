@@ -15,6 +15,7 @@ from sklearn.naive_bayes import MultinomialNB
 from sklearn.svm import LinearSVC
 
 from stimmung.models.arrays import Floats, Ints
+from stimmung.models.online.adaptation import centred
 from stimmung.schemas.errors import StimmungError
 
 log = logging.getLogger(__name__)
@@ -46,8 +47,7 @@ class Trainer(NamedTuple):
             rows = np.vstack([fitted.feature_log_prob_.T, fitted.class_log_prior_])
         else:
             rows = np.vstack([fitted.coef_.T, fitted.intercept_])
-        centred: Floats = rows - rows.mean(axis=1, keepdims=True)
-        return centred
+        return centred(rows)
 
     def searched(self, matrix: sparse.csr_matrix, gold: Ints, train_size: int) -> "Trainer":
         """By micro-F1 over stratified folds, each with all the development posts."""

@@ -17,13 +17,13 @@ from stimmung.models.analysis.estimator import (
     Lexicons,
     read_all,
 )
+from stimmung.models.analysis.message import Message
 from stimmung.models.analysis.model import Settings
 from stimmung.models.arrays import Floats, Ints
 from stimmung.models.calibration import best_scale
 from stimmung.models.features import classifiers
 from stimmung.models.features.classifiers import Trainer, margins
 from stimmung.models.features.model import GROUPS, FeatureModel, FeatureSettings
-from stimmung.models.features.sheet import Sheet
 from stimmung.models.lexicons.matching import merged, shipped_entries
 from stimmung.models.methods import CLASSIFIERS
 from stimmung.models.progress import counted
@@ -93,7 +93,7 @@ class FeatureClassifier(AnalysedClassifier):
             **asdict(settings), manual=manual, automatic=automatic, deciles={}, features=[]
         )
         if automatic:
-            own.deciles = _deciles(map(own.sheet, corpus.messages[:size]))
+            own.deciles = _deciles(own, corpus.messages[:size])
         own.features, matrix = _vectorized(own, corpus)
 
         log.info("Fitting %s on %s features.", self.classifier, f"{len(own.features):,}")
@@ -132,10 +132,10 @@ class GuentherClassifier(FeatureClassifier):
     copies = 10
 
 
-def _deciles(sheets: Iterable[Sheet]) -> dict[str, list[float]]:
+def _deciles(settings: FeatureSettings, messages: Iterable[Message]) -> dict[str, list[float]]:
     values = defaultdict(list)
-    for sheet in sheets:
-        for name, (value, _) in sheet.graded.items():
+    for message in messages:
+        for name, (value, _) in settings.graded(message).items():
             values[name].append(value)
     tenths = np.arange(1, 10) / 10
     return {name: np.quantile(some, tenths).tolist() for name, some in values.items()}

@@ -9,11 +9,13 @@ from stimmung.models.features.sheet import Groups, Matchers, Sheet, negated_lemm
 from stimmung.models.lexicons.matching import Matcher
 from stimmung.models.text.normalizer import URL
 
+_LINK = spelling(URL)
+
 
 def _tokens(sheet: Sheet, message: Message, _: Matchers) -> None:
     kept = []
     for index, (word, is_negated) in enumerate(
-        zip(message.words, _negated_to_boundary(message), strict=True)
+        zip(message.words, message.negated_to_boundary, strict=True)
     ):
         is_telling = word.tag_class == "adjective" or word.is_smiley
         weight: float = 1 + word.is_shouted + word.is_elongated + is_telling
@@ -29,14 +31,14 @@ def _tokens(sheet: Sheet, message: Message, _: Matchers) -> None:
 
 
 def _style(sheet: Sheet, message: Message, _: Matchers) -> None:
-    if any(word.lemma == spelling(URL) or word.lower.startswith("http") for word in message.words):
+    if any(word.lemma == _LINK or word.lower.startswith("http") for word in message.words):
         sheet.flag("has: link")
     if any(word.is_hashtag for word in message.words):
         sheet.flag("has: hashtag")
 
 
 def _majorities(sheet: Sheet, message: Message, matchers: Sequence[Matcher], name: str) -> None:
-    negated = _negated_to_boundary(message)
+    negated = message.negated_to_boundary
     for number, matcher in enumerate(matchers, 1):
         votes = [
             (1 if (match.entry.score > 0) != negated[match.start] else -1, match[:2])
@@ -53,10 +55,6 @@ def _manual_lexicons(sheet: Sheet, message: Message, matchers: Matchers) -> None
 
 def _automatic_lexicons(sheet: Sheet, message: Message, matchers: Matchers) -> None:
     _majorities(sheet, message, matchers.automatic, "automatic lexicon")
-
-
-def _negated_to_boundary(message: Message) -> list[bool]:
-    return [found is not None for found in message.latest(message.negators.__contains__)]
 
 
 GROUPS: Groups = {

@@ -9,10 +9,10 @@ import numpy as np
 from stimmung.models.analysis.message import Message
 from stimmung.models.analysis.model import AnalysedModel, Settings, Verdict
 from stimmung.models.arrays import Floats, run_positions
-from stimmung.models.base import Account, Arrays, Reason
+from stimmung.models.base import Account, Arrays, Reason, heaviest
 from stimmung.models.calibration import bounded
 from stimmung.models.features import gamon, guenther, mohammad
-from stimmung.models.features.sheet import Matchers, Sheet
+from stimmung.models.features.sheet import Matchers, Sheet, Span
 from stimmung.models.lexicons.matching import Matcher
 from stimmung.models.text.language import Language
 from stimmung.schemas.entries import Entry
@@ -38,6 +38,12 @@ class FeatureSettings(Settings, dict=True):
                 group(sheet, message, self._matchers)
         sheet.flag_deciles(self.deciles)
         return sheet
+
+    def graded(self, message: Message) -> dict[str, tuple[float, Span]]:
+        """Only automatic lexicons have such values, so the rest of the sheet is spared."""
+        sheet = Sheet()
+        GROUPS[self.method]["automatic-lexicons"](sheet, message, self._matchers)
+        return sheet.graded
 
     @cached_property
     def _matchers(self) -> Matchers:
@@ -73,13 +79,7 @@ class FeatureModel(AnalysedModel[FeatureSettings]):
         return Account(summary, reasons)
 
     def top_features(self, count: int) -> dict[Label, list[Reason]]:
-        return {
-            label: [
-                Reason(self.settings.features[row], float(column[row]))
-                for row in np.argsort(-column, kind="stable")[:count]
-            ]
-            for label, column in zip(LABELS, self.weights[:-1].T, strict=True)
-        }
+        return heaviest(self.settings.features, self.weights[:-1], count)
 
     def _verdict(self, message: Message) -> Verdict:
         rows = self._rows

@@ -21,6 +21,7 @@ _CHARACTERS = range(3, 6)
 _TOKENS = range(1, 5)
 # A few sums have to hold their own against hundreds of n-grams.
 _LEXICON_WEIGHT = 3
+_MENTION = spelling(USER)
 _MARKS = re.compile(r"[!?](?:\s*+[!?])++")
 
 
@@ -39,7 +40,7 @@ def _characters(sheet: Sheet, message: Message, _: Matchers) -> None:
 
 def _tokens(sheet: Sheet, message: Message, _: Matchers) -> None:
     lemmas = list(
-        map(negated_lemma, (word.lemma for word in message.words), _negated_to_punctuation(message))
+        map(negated_lemma, (word.lemma for word in message.words), message.negated_to_punctuation)
     )
     for size in _TOKENS:
         for start in range(len(lemmas) - size + 1):
@@ -59,11 +60,9 @@ def _style(sheet: Sheet, message: Message, _: Matchers) -> None:
     words = message.words
     sheet.add("count: capitals", sum(word.is_shouted for word in words))
     sheet.add("count: hashtags", sum(word.is_hashtag for word in words))
-    sheet.add("count: mentions", sum(word.lemma == spelling(USER) for word in words))
+    sheet.add("count: mentions", sum(word.lemma == _MENTION for word in words))
     sheet.add("count: elongations", sum(word.is_elongated for word in words))
-    spans = sum(
-        now > before for before, now in pairwise([False, *_negated_to_punctuation(message)])
-    )
+    spans = sum(now > before for before, now in pairwise([False, *message.negated_to_punctuation]))
     sheet.add("count: negated spans", spans)
     for marks in _MARKS.findall(message.text):
         sheet.add(f"count: {'!!' if '?' not in marks else '??' if '!' not in marks else '?!'}", 1)
@@ -77,7 +76,7 @@ def _style(sheet: Sheet, message: Message, _: Matchers) -> None:
 
 
 def _manual_lexicons(sheet: Sheet, message: Message, matchers: Matchers) -> None:
-    negated = _negated_to_punctuation(message)
+    negated = message.negated_to_punctuation
     for number, matcher in enumerate(matchers.manual, 1):
         for match in matcher.matches(message.words):
             word = message.words[match.start]
@@ -88,7 +87,7 @@ def _manual_lexicons(sheet: Sheet, message: Message, matchers: Matchers) -> None
 
 
 def _automatic_lexicons(sheet: Sheet, message: Message, matchers: Matchers) -> None:
-    negated = _negated_to_punctuation(message)
+    negated = message.negated_to_punctuation
     for number, matcher in enumerate(matchers.automatic, 1):
         alike = defaultdict(list)
         for match in matcher.matches(message.words):
@@ -107,15 +106,6 @@ def _automatic_lexicons(sheet: Sheet, message: Message, matchers: Matchers) -> N
 
 def _kind(match: Match, negated: list[bool]) -> str:
     return "negated " * negated[match.start] + polarity_name(match.entry.score)
-
-
-def _negated_to_punctuation(message: Message) -> list[bool]:
-    flags, is_open = [], False
-    for index, word in enumerate(message.words):
-        is_open = is_open and not (word.is_smiley or word.is_punctuation)
-        flags.append(is_open)
-        is_open = is_open or index in message.negators
-    return flags
 
 
 GROUPS: Groups = {

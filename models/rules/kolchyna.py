@@ -11,8 +11,11 @@ _AMBIGUOUS = 0.4, 0.6
 
 def _hits(message: Message, matches: Sequence[Match], without: Collection[str]) -> list[Hit]:
     def negates(index: int) -> bool:
-        is_idiom = message.pair_is_in(index, message.classes.false_negators)
-        return index in message.negators and not is_idiom and not message.in_question(index)
+        return (
+            index in message.negators
+            and not message.pair_is_in(index, message.classes.false_negators)
+            and not message.in_question(index)
+        )
 
     negators = message.latest(negates)
     hits = []

@@ -17,7 +17,7 @@ from stimmung.schemas.errors import InvalidRecordError, StimmungError, excerpt
 from stimmung.schemas.readers.files import File, files_at, files_in
 from stimmung.schemas.readers.lexicon_rows import by_shape, entry_of, header_in
 from stimmung.schemas.readers.lines import Line, numbered_lines, with_plain_newlines
-from stimmung.schemas.readers.reading import DAMAGED_ZIP, Reject
+from stimmung.schemas.readers.reading import DAMAGED_ZIP, Reject, cause_of
 from stimmung.schemas.spellings import unguarded
 
 MAX_ENTRIES: Final = 2_000_000
@@ -51,10 +51,8 @@ def read_lexicon(source: str | Path, on_reject: Callable[[Reject], None] = _rais
                 files = files_in(archive, files[0])
             records = chain.from_iterable(map(_read_file, files))
             found = list(islice(records, MAX_ENTRIES + 1))
-        except OSError as error:
-            raise StimmungError(f"{source}: {error.strerror or error}") from None
-        except (StimmungError, *DAMAGED_ZIP) as error:
-            raise StimmungError(f"{source}: {error}") from None
+        except (OSError, StimmungError, *DAMAGED_ZIP) as error:
+            raise StimmungError(f"{source}: {cause_of(error)}") from None
     if len(found) > MAX_ENTRIES:
         raise StimmungError(f"{source}: a lexicon may have {MAX_ENTRIES:,} entries at most")
     entries = [one for one in found if isinstance(one, Entry)]

@@ -67,7 +67,7 @@ def read(
     try:
         files = files_at(source)
     except (OSError, StimmungError) as error:
-        return iter([Unusable(str(source), _cause(error))])
+        return iter([Unusable(str(source), cause_of(error))])
     return chain.from_iterable(_read_file(file, target, options or ReadOptions()) for file in files)
 
 
@@ -80,7 +80,7 @@ def _read_file(
             begun = begun or not isinstance(record, Reject | Unusable)
             yield record
     except (OSError, StimmungError) as error:
-        yield Unusable(file.name, _cause(error), begun)
+        yield Unusable(file.name, cause_of(error), begun)
 
 
 def _records(file: File, target: Target[T], job: Job) -> Iterator[T | Skip | Reject | Unusable]:
@@ -178,5 +178,5 @@ def _overrule(fields: Fields, options: ReadOptions) -> None:
             fields[name] = with_year_first(fields[name], options.day_first)
 
 
-def _cause(error: OSError | StimmungError) -> str:
+def cause_of(error: Exception) -> str:
     return error.strerror if isinstance(error, OSError) and error.strerror else str(error)

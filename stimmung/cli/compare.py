@@ -1,7 +1,6 @@
 import logging
 import sys
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +13,7 @@ from stimmung.cli.intake import Intake, progress
 from stimmung.cli.logs import show_log
 from stimmung.cli.methods import method_options, parameters
 from stimmung.models.methods import CLASSIFIERS, METHODS, PARTS, Method
-from stimmung.schemas.errors import StimmungError
+from stimmung.schemas.errors import StimmungError, concerning
 
 if TYPE_CHECKING:
     from stimmung.models.comparison.results import Finished
@@ -94,7 +93,7 @@ def compare(
     for name, folder in _by_name(folders, _corpus_name).items():
         corpus = _read(name, folder, corpora)
         unlabelled = corpora.posts(weak, corpus.lang)[1] if weak else []
-        with progress(f"Preparing {name}"), _named(name):
+        with progress(f"Preparing {name}"), concerning(name):
             experiments = Experiments(without, classifier, lexicons, unlabelled)
             plans.append((corpus, plan(corpus, methods, given, experiments)))
 
@@ -146,14 +145,6 @@ def _corpus_name(folder: Path) -> str:
     return f"{folder.parent.name}/parsed" if folder.name == "parsed" else folder.name
 
 
-@contextmanager
-def _named(what: str) -> Iterator[None]:
-    try:
-        yield
-    except StimmungError as error:
-        raise StimmungError(f"{what}: {error}") from None
-
-
 def _read(name: str, folder: Path, corpora: Corpora) -> "Corpus":
     from stimmung.models.comparison.trials import Corpus
 
@@ -175,7 +166,7 @@ def _run(corpus: "Corpus", trials: Sequence["Trial"], folder: Path) -> Iterator[
     runner = Runner(corpus, folder)
     for number, trial in enumerate(trials, 1):
         title = f"{corpus.name} {number}/{len(trials)}: {trial.method.name} {trial.variant}".strip()
-        with progress(title), _named(title):
+        with progress(title), concerning(title):
             run = runner.run(trial)
         took = "finished before" if run.is_cached else f"trained in {run.train_seconds:.0f} s"
         print(f"{title}, {took}", file=sys.stderr)

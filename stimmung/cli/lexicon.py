@@ -70,9 +70,11 @@ def induce(
     known = [replace(entry, positive=None, negative=None) for entry in listed]
     if emoticons:
         lang, posts = Corpora(intake).posts(files)
-        examples = weak.weakly_labelled(posts, folders.shipped_language(lang))
+        language = folders.shipped_language(lang)
+        examples = weak.weakly_labelled(posts, language)
     else:
         lang, examples = Corpora(intake).examples(files)
+        language = folders.shipped_language(lang)
     posts, labels = [one.post for one in examples], [one.label for one in examples]
     for label in "negative", "positive":
         if label not in labels:
@@ -80,7 +82,7 @@ def induce(
 
     show_log()
     with progress("Counting"):
-        analyst = Analyst.suited_to(posts, folders.shipped_language(lang), analysis)
+        analyst = Analyst.suited_to(posts, language, analysis)
         messages = analyst.corpus(posts)
         if known:
             entries = induction.with_probabilities(merged(known), messages, labels)

@@ -11,7 +11,7 @@ from stimmung.models.methods import METHODS
 
 _LEXICON = click.Path(exists=True)
 
-lexicon = click.option(
+_lexicon = click.option(
     "--lexicon",
     "lexicons",
     multiple=True,
@@ -38,7 +38,7 @@ _search = click.option("--search", is_flag=True, help="Cross-validate the classi
 
 def method_options(command: options.Command) -> options.Command:
     """The command passes what these give on to `parameters`."""
-    return lexicon(_auto_lexicon(_search(analysis(command))))
+    return _lexicon(_auto_lexicon(_search(analysis(command))))
 
 
 def parameters(

@@ -49,10 +49,7 @@ def train(
     from stimmung.models import folders
 
     method = METHODS[name]
-    for part in without:
-        if part not in method.parts:
-            only = f", only {', '.join(method.parts)}" if method.parts else ""
-            raise click.UsageError(f"{name} has no part called {part}{only}.")
+    method.check_parts(without)
     folders.check_destination(output)
     given = parameters(intake, **settings)
     for unused in sorted(given.keys() - set(method.options)):
@@ -68,11 +65,7 @@ def train(
     estimator = method.estimator(lang=lang, **given)
     show_log()
     with progress("Training"):
-        estimator.fit(
-            [one.post for one in examples],
-            [one.label for one in examples],
-            dev=[(one.post, one.label) for one in held_out],
-        )
+        estimator.fit_examples(examples, held_out)
     estimator.save(output)
     click.echo(f"Saved {estimator.model_.name} for --model {output}")
     if not estimator.model_.reads_text:
