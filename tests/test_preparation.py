@@ -79,7 +79,8 @@ def test_fetch_refuses_a_missing_or_changed_file(stimmung, mirror, tmp_path):
 
 def test_fetch_pairs_tweetevals_texts_and_labels(mirror, tmp_path, monkeypatch):
     files = {
-        f"{split}_text.txt": f"A {split}\u2028post \nBad \n" for split in ("train", "val", "test")
+        f"{split}_text.txt": f"A {split}\u2028post \nBad\\u002c sad \n"
+        for split in ("train", "val", "test")
     }
     files |= {name.replace("text", "labels"): "2\n0\n" for name in files}
     checksums = {name: sha256(text.encode()).hexdigest() for name, text in files.items()}
@@ -93,7 +94,7 @@ def test_fetch_pairs_tweetevals_texts_and_labels(mirror, tmp_path, monkeypatch):
     dev = read_lines(tmp_path / "tweeteval/dev.jsonl")
     assert [(post["text"], post["label"]) for post in dev] == [
         ("A val\u2028post", "positive"),
-        ("Bad", "negative"),
+        ("Bad, sad", "negative"),
     ]
 
 

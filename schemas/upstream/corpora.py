@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Final, NamedTuple
 
 from stimmung.schemas.decoding import Fields
+from stimmung.schemas.escapes import unescape_tweeteval
 from stimmung.schemas.messages import LABELS
 
 HOST: Final = "https://raw.githubusercontent.com"
@@ -86,7 +87,7 @@ def _tweeteval(files: Files) -> Splits:
                 "id": f"{split}-{line}",
                 "lang": "en",
                 "label": LABELS[int(rank)],
-                "text": text.strip(),
+                "text": unescape_tweeteval(text.strip()),
             }
             for line, (text, rank) in rows
         ]

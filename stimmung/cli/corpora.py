@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -32,6 +33,8 @@ class Corpora:
     def __init__(self, intake: Intake) -> None:
         self._intake = intake
         self._chosen, intake.options = intake.options.lang, replace(intake.options, lang=None)
+        # Standard input can be read only once, though its posts may serve several corpora.
+        self._posts_in = cache(self._read_posts)
 
     def read(self, files: Sequence[str], target: Target[T]) -> list[T]:
         records: list[T] = []
@@ -49,9 +52,13 @@ class Corpora:
         return self._in_language(examples, [one.post for one in examples], files, lang)
 
     def posts(self, files: Sequence[str], lang: str | None = None) -> tuple[str, list[Post]]:
+        posts = self._posts_in(*files)
+        return self._in_language(posts, posts, files, lang)
+
+    def _read_posts(self, *files: str) -> list[Post]:
         if not (posts := [one for one in self.read(files, POSTS) if isinstance(one, Post)]):
             raise StimmungError(f"{', '.join(files)}: no post")
-        return self._in_language(posts, posts, files, lang)
+        return posts
 
     def _in_language(
         self, records: Sequence[P], posts: Sequence[Post], files: Sequence[str], lang: str | None
