@@ -9,7 +9,7 @@ from itertools import chain, count
 from msgspec import Struct
 
 from stimmung.schemas.decoding import Fields, validate
-from stimmung.schemas.errors import InvalidRecordError, StimmungError
+from stimmung.schemas.errors import InvalidRecordError, StimmungError, concerning
 from stimmung.schemas.readers.files import File
 from stimmung.schemas.readers.json_records import read_records
 from stimmung.schemas.readers.json_values import Record, in_values
@@ -60,13 +60,11 @@ def _notes_beside(file: File) -> Notes:
     chars = 0
     names = chain(["note-tweet.js"], (f"note-tweet-part{number}.js" for number in count(1)))
     for other in iter(lambda: file.beside(next(names)), None):
-        try:
+        with concerning(other.name):
             for note in _notes(_records(other.texts(), ("note_tweet",))):
                 notes[_second(note.created_at)].append(note.core.text)
                 if (chars := chars + len(note.core.text) + 200) > MAX_NOTE_CHARS:
                     raise StimmungError(f"more than {MAX_NOTE_CHARS:,} characters of long posts")
-        except StimmungError as error:
-            raise StimmungError(f"{other.name}: {error}") from None
     return notes
 
 
