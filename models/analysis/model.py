@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import msgspec
 import numpy as np
@@ -15,15 +15,13 @@ from msgspec import structs
 from stimmung.models.analysis.analyst import Analyst, Reading
 from stimmung.models.analysis.message import Message
 from stimmung.models.analysis.words import spelling
-from stimmung.models.arrays import Bools, Floats
+from stimmung.models.arrays import Bools
 from stimmung.models.base import SETTINGS_FILE, UNKNOWN, Arrays, Hideable, Model
 from stimmung.models.evidence import Evidence
 from stimmung.models.text.language import Language
 from stimmung.models.tokens import TokenBatch
+from stimmung.models.verdicts import RecentVerdicts, Verdict, joined
 from stimmung.schemas.messages import LABELS, Post
-
-_REMEMBERED_POSTS = 20_000
-_REMEMBERED_TOKENS = 100
 
 
 class Settings(msgspec.Struct):
@@ -33,13 +31,6 @@ class Settings(msgspec.Struct):
 
 
 S = TypeVar("S", bound=Settings)
-
-
-class Verdict(NamedTuple):
-    """A message's logits, and a row for each word or token with its part in them."""
-
-    logits: Floats
-    parts: Floats
 
 
 @dataclass(eq=False)
@@ -79,7 +70,7 @@ class AnalysedModel(Model, Generic[S]):
                 for kept in masks.tolist()
             ]
             batch = TokenBatch.of([[word.form for word in one.words] for one in variants])
-            return self._adapted(_joined(batch, list(self._verdicts(batch, variants))))
+            return self._adapted(joined(batch, list(self._verdicts(batch, variants))))
 
         forms = {word.lemma: word.form for word in reversed(message.words)}
         return Hideable([forms[lemma] for lemma in lemmas], predict)
@@ -89,17 +80,10 @@ class AnalysedModel(Model, Generic[S]):
 
     def _predict(self, batch: TokenBatch, posts: Sequence[Post]) -> Evidence:
         if not self.reads_text:
-            return _joined(batch, list(self._verdicts(batch, self.analyst.messages(posts))))
-        # The learner asks about each gold label some ten times. A hash keeps no post's text.
-        keys = [hash(post.text) for post in posts]
-        found = {key: verdict for key in keys if (verdict := self._recent.get(key))}
-        if new := [row for row, key in enumerate(keys) if key not in found]:
-            some = batch.select(new)
-            messages = self.analyst.messages([posts[row] for row in new], some)
-            for row, verdict in zip(new, self._verdicts(some, messages), strict=True):
-                found[keys[row]] = verdict
-                self._remember(keys[row], verdict)
-        return _joined(batch, [found[key] for key in keys])
+            return joined(batch, list(self._verdicts(batch, self.analyst.messages(posts))))
+        return self._recent.evidence(
+            batch, posts, lambda some, new: self._verdicts(some, self.analyst.messages(new, some))
+        )
 
     def _verdicts(self, batch: TokenBatch, messages: Iterable[Message]) -> Iterator[Verdict]:
         """A word's part goes to the token that is spelled like it, which is what `terms` names."""
@@ -113,15 +97,9 @@ class AnalysedModel(Model, Generic[S]):
                     by_token[places[word.lower].pop()] = part
             yield Verdict(logits, by_token)
 
-    def _remember(self, key: int, verdict: Verdict) -> None:
-        if len(self._recent) >= _REMEMBERED_POSTS:
-            self._recent.clear()
-        if len(verdict.parts) <= _REMEMBERED_TOKENS:
-            self._recent[key] = verdict
-
     @cached_property
-    def _recent(self) -> dict[int, Verdict]:
-        return {}
+    def _recent(self) -> RecentVerdicts:
+        return RecentVerdicts()
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_recent"}
@@ -139,9 +117,3 @@ class AnalysedModel(Model, Generic[S]):
     @classmethod
     def _of(cls, language: Language, settings: S, arrays: Arrays) -> Self:
         return cls(language, settings)
-
-
-def _joined(batch: TokenBatch, verdicts: Sequence[Verdict]) -> Evidence:
-    nothing = np.zeros((0, len(LABELS)))
-    logits = np.vstack([nothing, *(verdict.logits for verdict in verdicts)])
-    return Evidence(batch, logits, np.vstack([nothing, *(verdict.parts for verdict in verdicts)]))

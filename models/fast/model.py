@@ -1,6 +1,5 @@
 """A trained `fast` model: it needs only NumPy, so it loads in a fraction of a second."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -8,20 +7,20 @@ from typing import Any, Self
 
 import numpy as np
 
-from stimmung.models.arrays import Bools, Floats, scaled
-from stimmung.models.base import UNKNOWN, Account, Arrays, Hideable, Model, Reason, heaviest
+from stimmung.models.arrays import Floats, scaled
+from stimmung.models.base import Arrays
 from stimmung.models.evidence import Evidence
 from stimmung.models.fast import features
 from stimmung.models.hashing import word_hashes
-from stimmung.models.online.adaptation import centred
 from stimmung.models.strings import StringTable
 from stimmung.models.text.language import Language
+from stimmung.models.token_model import TokenModel
 from stimmung.models.tokens import TokenBatch
-from stimmung.schemas.messages import LABELS, Label, Post
+from stimmung.schemas.messages import LABELS
 
 
 @dataclass(eq=False)
-class FastModel(Model):
+class FastModel(TokenModel):
     """Each array has a column for each of `LABELS`."""
 
     method = "fast"
@@ -37,35 +36,7 @@ class FastModel(Model):
             if array.shape != (count, len(LABELS)) or array.dtype.kind != "f":
                 raise ValueError("the weights have the wrong shape")
 
-    def account(self, post: Post) -> Account:
-        evidence = self.evidence_on([post])
-        pulls = evidence.by_token[:, 2] - evidence.by_token[:, 0]
-        reasons = list(map(Reason, evidence.batch.strings(), pulls.tolist()))
-        return Account("Each token's log-odds of positive against negative.", reasons)
-
-    def top_features(self, count: int) -> dict[Label, list[Reason]]:
-        """Its features are hashed, so these are the words that it knows, each alone in a post."""
-        rarity = self.language.normalizer.vocabulary.rarity
-        # The rarest are forms that were inflected for the lexicon, and never seen.
-        rarest = max(rarity.values())
-        words = sorted(word for word in rarity if rarity[word] < rarest)
-        weights = centred(self._on_tokens([[word] for word in words]).by_token)
-        return heaviest(words, weights, count)
-
-    def hideable(self, post: Post) -> Hideable:
-        tokens = self.language.normalize([post.text]).strings()
-        forms = {token.lower(): token for token in tokens}
-        columns = [list(forms).index(token.lower()) for token in tokens]
-
-        def predict(masks: Bools) -> Evidence:
-            return self._on_tokens(np.where(masks[:, columns], tokens, UNKNOWN).tolist())
-
-        return Hideable(list(forms.values()), predict)
-
-    def _on_tokens(self, posts: Sequence[Sequence[str]]) -> Evidence:
-        return self.predict(self.language.scorer.score(TokenBatch.of(posts)), ())
-
-    def _predict(self, batch: TokenBatch, posts: Sequence[Post]) -> Evidence:
+    def _weigh(self, batch: TokenBatch) -> Evidence:
         rows = batch.look_up(self._table)
         context = features.context(batch, rows[:, -1].astype(np.uint64))
         by_token = scaled(rows[:, :-1], context.scale)

@@ -7,7 +7,7 @@ from typing import Final, Self
 import numpy as np
 
 from stimmung.models.analysis.message import Message
-from stimmung.models.analysis.model import AnalysedModel, Settings, Verdict
+from stimmung.models.analysis.model import AnalysedModel, Settings
 from stimmung.models.arrays import Floats, run_positions
 from stimmung.models.base import Account, Arrays, Reason, heaviest
 from stimmung.models.calibration import bounded
@@ -15,6 +15,7 @@ from stimmung.models.features import gamon, guenther, mohammad
 from stimmung.models.features.sheet import Matchers, Sheet, Span
 from stimmung.models.lexicons.matching import Matcher
 from stimmung.models.text.language import Language
+from stimmung.models.verdicts import Verdict
 from stimmung.schemas.entries import Entry
 from stimmung.schemas.messages import LABELS, Label, Post
 

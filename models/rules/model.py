@@ -7,12 +7,13 @@ from typing import Final
 import numpy as np
 
 from stimmung.models.analysis.message import Message
-from stimmung.models.analysis.model import AnalysedModel, Settings, Verdict
+from stimmung.models.analysis.model import AnalysedModel, Settings
 from stimmung.models.base import Account, Reason
 from stimmung.models.lexicons.matching import Matcher
 from stimmung.models.rules import hu_liu, jurek, kolchyna, musto, taboada
 from stimmung.models.rules.decisions import Neighbours, Thresholds
 from stimmung.models.rules.hits import Hit
+from stimmung.models.verdicts import Verdict
 from stimmung.schemas.entries import Entry
 from stimmung.schemas.messages import LABELS, Label, Post
 

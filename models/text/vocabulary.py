@@ -27,6 +27,12 @@ class Vocabulary(Struct):
     slang: dict[str, str]
     has_umlauts: bool
 
+    def seen_words(self) -> list[str]:
+        """Commonest first. The rarest are left out: they were only inflected for the lexicon."""
+        rarest = max(self.rarity.values())
+        seen = (word for word, rarity in self.rarity.items() if rarity < rarest)
+        return sorted(seen, key=self.rarity.__getitem__)
+
     def repair(self, word: str) -> str:
         """Undo elongations ("gaaanz") and spelled-out umlauts ("schoen")."""
         spellings = [word]

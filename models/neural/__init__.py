@@ -1,0 +1,1 @@
+"""What every method that trains with PyTorch shares."""
