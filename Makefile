@@ -5,7 +5,7 @@ SHARED := $(or $(STIMMUNG_SHARED),../shared)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo test lint spacy services models bench bench-capacity bench-learning bench-thesis
+.PHONY: demo test lint spacy torch services models bench bench-capacity bench-learning bench-thesis
 
 demo: .venv/with-test
 	@$(BIN)/stimmung demo
@@ -14,7 +14,7 @@ test: .venv/with-test
 	$(BIN)/pytest -n 2 --dist worksteal
 
 # mypy and import-linter cannot follow the package-dir mapping, so they read an installed copy.
-lint: .venv/with-lint
+lint: .venv/with-lint .venv/with-torch
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	rm -rf build/lint build/lib
@@ -25,6 +25,8 @@ lint: .venv/with-lint
 spacy: .venv/with-spacy
 	$(BIN)/python -m spacy download de_core_news_sm
 	$(BIN)/python -m spacy download en_core_web_sm
+
+torch: .venv/with-torch
 
 services:
 	@$(PYTHON) ops/services.py --kafka-port $(KAFKA_PORT) --redis-port $(REDIS_PORT)

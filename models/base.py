@@ -24,6 +24,8 @@ Arrays = Mapping[str, NDArray[Any]]
 
 ARRAYS_FILE = "weights.npz"
 SETTINGS_FILE = "method.json"
+GRAPH_FILE = "model.onnx"
+TOKENIZER_FILE = "tokenizer.json"
 # What a hidden word is replaced by.
 UNKNOWN = "%Unknown"
 _LEARNED = "adaptations"

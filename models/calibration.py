@@ -1,5 +1,7 @@
 """Turns a method's margins into logits, whose probabilities mean what they say."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
@@ -16,13 +18,13 @@ def bounded(logits: Floats) -> Floats:
     return squeezed
 
 
-def best_scale(margins: Floats, gold: Ints) -> float:
+def best_scale(margins: Floats, gold: Ints, squeeze: Callable[[Floats], Floats] = bounded) -> float:
     """Temperature scaling: the factor under which the gold labels are likeliest."""
     # Smoothed labels keep the factor finite where every post is right.
     targets = np.eye(3)[gold] + 1 / len(gold)
 
     def loss(log_scale: float) -> float:
-        return -float((targets * log_softmax(bounded(np.exp(log_scale) * margins), axis=1)).sum())
+        return -float((targets * log_softmax(squeeze(np.exp(log_scale) * margins), axis=1)).sum())
 
     unit = -np.log(np.abs(margins).mean() or 1)
     return float(np.exp(minimize_scalar(loss, bounds=(unit - 3, unit + 3), method="bounded").x))

@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from stimmung.models import folders
-from stimmung.models.arrays import Floats
+from stimmung.models.arrays import Floats, Ints
 from stimmung.models.base import Model, as_posts
 from stimmung.models.evidence import Evidence
 from stimmung.models.text.language import Language
@@ -24,6 +24,10 @@ from stimmung.schemas.spellings import parse_label
 class Labelled(NamedTuple):
     posts: Sequence[Post]
     labels: Sequence[Label]
+
+    def ranks(self) -> Ints:
+        """The labels' places in `LABELS`."""
+        return np.array([LABELS.index(label) for label in self.labels], dtype=np.int64)
 
 
 class Classifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
@@ -45,9 +49,9 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
         """`dev` has texts with their labels, to tune on."""
         return self._fit(texts, y, dev)
 
-    def fit_examples(self, train: Sequence[Example], dev: Sequence[Example]) -> Self:
-        pairs = [(one.post, one.label) for one in dev]
-        return self.fit([one.post for one in train], [one.label for one in train], dev=pairs)
+    def fit_examples(self, train: Sequence[Example], dev: Sequence[Example], **more: Any) -> Self:
+        posts, labels = [one.post for one in train], [one.label for one in train]
+        return self.fit(posts, labels, dev=[(one.post, one.label) for one in dev], **more)
 
     def predict(self, texts: Iterable[str | Post]) -> NDArray[np.str_]:
         """The labels, spelled as they were for `fit`."""
@@ -85,9 +89,8 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
         dev: Iterable[tuple[str | Post, str]],
         **more: Any,
     ) -> Self:
-        spelled, pairs = list(y), list(dev)
-        train = _labelled(texts, spelled)
-        held_out = _labelled([text for text, _ in pairs], [label for _, label in pairs])
+        spelled = list(y)
+        train, held_out = _labelled(texts, spelled), labelled_pairs(dev)
         spellings = dict(zip(train.labels, spelled, strict=True))
         if missing := [label for label in LABELS if label not in spellings]:
             raise StimmungError(
@@ -105,6 +108,11 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
     def _evidence(self, texts: Iterable[str | Post]) -> Evidence:
         check_is_fitted(self)
         return self.model_.evidence_on(texts)
+
+
+def labelled_pairs(pairs: Iterable[tuple[str | Post, str]]) -> Labelled:
+    listed = list(pairs)
+    return _labelled([text for text, _ in listed], [label for _, label in listed])
 
 
 def _labelled(texts: Iterable[str | Post], y: Iterable[str]) -> Labelled:

@@ -1,4 +1,4 @@
-"""A model on disk: a folder of JSON and NumPy arrays. Loading one runs no code."""
+"""A model on disk: a folder of JSON, NumPy arrays and perhaps ONNX. Loading one runs no code."""
 
 import shutil
 import tempfile
@@ -11,10 +11,13 @@ from zipfile import BadZipFile
 
 import msgspec
 
-from stimmung.models.base import SETTINGS_FILE, Model
+from stimmung.models import extras
+from stimmung.models.base import GRAPH_FILE, SETTINGS_FILE, TOKENIZER_FILE, Model
+from stimmung.models.cascade import Escalation
 from stimmung.models.methods import METHODS
 from stimmung.models.text.detection import Detector
 from stimmung.models.text.language import Language
+from stimmung.models.transformer.hub_names import PREFIX, HubName
 from stimmung.schemas.errors import StimmungError, concerning, excerpt
 
 # Format 2 adds what an exported version has learned. Other models are still written in format 1.
@@ -32,25 +35,30 @@ class Manifest(msgspec.Struct):
 class Models:
     """One model for each language: the user's, or else the shipped one, loaded on first use.
 
-    A model that needs posts with their own analysis is refused, unless they `may_be_analysed`.
+    A name is a folder or `hf:NAME`. A model that needs posts with their own analysis is refused,
+    unless they `may_be_analysed`. With an `escalation`, a language may have an `accurate` one too.
     """
 
     def __init__(
-        self, folders: Iterable[str | Path] = (), *, may_be_analysed: bool = False
+        self,
+        names: Iterable[str | Path] = (),
+        escalation: Escalation | None = None,
+        *,
+        may_be_analysed: bool = False,
     ) -> None:
-        self._loaded: dict[str, Model] = {}
-        for folder in folders:
-            model = load(Path(folder))
-            if (lang := model.language.code) in self._loaded:
-                raise StimmungError(f"{folder}: a second model for {lang!r}; give one per language")
-            if not (model.reads_text or may_be_analysed):
-                raise StimmungError(
-                    f"{folder}: the model was trained on a corpus's own analysis, which a stream "
-                    "and the learner lack; train it on raw text, or with --analysis spacy"
-                )
-            self._loaded[lang] = model
+        self._loaded = by_language(names, may_be_analysed=may_be_analysed)
+        self.escalation = escalation
+        self.accurate = by_language(escalation.models) if escalation else {}
         self.given = tuple(self._loaded)
         self.languages = tuple(dict.fromkeys([*SHIPPED_LANGUAGES, *self._loaded]))
+        if alone := self.accurate.keys() - set(self.languages):
+            raise StimmungError(f"the cascade has no fast model for {min(alone)!r}")
+
+    @property
+    def are_quick(self) -> bool:
+        """Whether a full batch is labelled in a moment. A live cascade sees to that itself."""
+        is_unhurried = self.escalation and not self.escalation.is_live
+        return not is_unhurried and all(self[lang].is_quick for lang in self.given)
 
     def __contains__(self, lang: object) -> bool:
         return lang in self.languages
@@ -63,6 +71,35 @@ class Models:
     @cached_property
     def detector(self) -> Detector:
         return Detector({lang: self[lang].language for lang in self.languages})
+
+
+def by_language(names: Iterable[str | Path], *, may_be_analysed: bool = False) -> dict[str, Model]:
+    models: dict[str, Model] = {}
+    for name in names:
+        for model in _from_hub(str(name)) if str(name).startswith(PREFIX) else [load(Path(name))]:
+            if (lang := model.language.code) in models:
+                raise StimmungError(f"{name}: a second model for {lang!r}; give one per language")
+            if not (model.reads_text or may_be_analysed):
+                raise StimmungError(
+                    f"{name}: the model was trained on a corpus's own analysis, which a stream "
+                    "and the learner lack; train it on raw text, or with --analysis spacy"
+                )
+            models[lang] = model
+    return models
+
+
+def _from_hub(text: str) -> list[Model]:
+    """One for each language that it serves."""
+    with concerning(text):
+        name = HubName.parse(text)
+        languages = list(map(shipped_language, name.languages or SHIPPED_LANGUAGES))
+        extras.require("torch", "it")
+        from stimmung.models.transformer.hub import HubClassifier, HubModel
+
+        classifier = HubClassifier(name)
+        if not (served := languages if name.languages else classifier.knows(languages)):
+            raise StimmungError(f"its model card names neither de nor en; {text}#de overrules it")
+    return [HubModel(language, classifier) for language in served]
 
 
 def shipped(lang: str) -> Path:
@@ -108,6 +145,7 @@ def save(model: Model, folder: Path) -> None:
         model.save(Path(scratch))
         manifest = Manifest(FORMAT if model.adaptations else 1, model.method, model.language.code)
         (Path(scratch) / _MANIFEST).write_bytes(msgspec.json.encode(manifest) + b"\n")
-        (folder / SETTINGS_FILE).unlink(missing_ok=True)
+        for name in SETTINGS_FILE, GRAPH_FILE, TOKENIZER_FILE:
+            (folder / name).unlink(missing_ok=True)
         for file in list(Path(scratch).iterdir()):
             shutil.move(file, folder / file.name)

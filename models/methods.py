@@ -33,6 +33,11 @@ class Method(NamedTuple):
     options: tuple[str, ...] = ()
 
     @property
+    def is_pretrained(self) -> bool:
+        """It downloads an encoder and trains for long, so it runs only where it is named."""
+        return "encoder" in self.options
+
+    @property
     def learns_features(self) -> bool:
         return self.family is not _RULES
 
@@ -56,6 +61,10 @@ _RULES = Family("stimmung.models.rules.estimators", "stimmung.models.rules.model
 _FEATURES = Family(
     "stimmung.models.features.estimators",
     "stimmung.models.features.model:FeatureModel",
+)
+_TRANSFORMER = Family(
+    "stimmung.models.transformer.estimator",
+    "stimmung.models.transformer.model:TransformerModel",
 )
 _TAGGED = "lemmas", "tags", "lexicon"
 _RULE_OPTIONS = "lexicon", "analysis"
@@ -151,6 +160,15 @@ METHODS: Final = {
             needs=_TAGGED,
             parts=("tokens", *_LEXICON_GROUPS, "normalization"),
             options=("lexicon", "auto_lexicon", *_LINEAR_OPTIONS),
+        ),
+        Method(
+            "transformer",
+            _TRANSFORMER,
+            "TransformerClassifier",
+            "Devlin et al. 2019",
+            "a pretrained encoder, fine-tuned, and served as quantized ONNX",
+            needs=("encoder",),
+            options=("encoder", "epochs", "learning_rate", "sample", "seed", "also"),
         ),
     )
 }

@@ -1,8 +1,10 @@
 """Stimmung tells the mood of German and English social posts, and learns from corrections."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from stimmung.models.cascade import DEFAULT_BUDGET, DEFAULT_SURE, Escalation
 from stimmung.schemas.errors import StimmungError
 
 if TYPE_CHECKING:
@@ -11,10 +13,18 @@ if TYPE_CHECKING:
 __all__ = ["StimmungError", "load"]
 
 
-def load(*models: str | Path, state: str | Path | None = None) -> "Analyzer":
-    """An analyzer with the shipped models, or with the given model folders in their place.
+def load(
+    *models: str | Path,
+    state: str | Path | None = None,
+    cascade: str | Path | Iterable[str | Path] = (),
+    sure: float = DEFAULT_SURE,
+    budget: float = DEFAULT_BUDGET,
+) -> "Analyzer":
+    """An analyzer with the shipped models, or with the given folders or `hf:` names in their place.
 
     What it learns lasts as long as the process, unless `state` names a folder to keep it in.
+    `cascade` names accurate models for the posts whose label is less likely than `sure`, up to
+    `budget` of all posts.
 
     >>> [post.label for post in load().classify(["Was für ein herrlicher Tag!", "I hate this"])]
     ['positive', 'negative']
@@ -22,4 +32,5 @@ def load(*models: str | Path, state: str | Path | None = None) -> "Analyzer":
     # Imported here, so that the command line can print its help without NumPy.
     from stimmung.analyzer import Analyzer
 
-    return Analyzer(models, state)
+    accurate = (cascade,) if isinstance(cascade, str | Path) else tuple(cascade)
+    return Analyzer(models, state, Escalation(accurate, sure, budget) if accurate else None)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from uuid import uuid4
 
+from stimmung.models.cascade import Escalation
 from stimmung.models.folders import Models
 from stimmung.schemas.decoding import to_post
 from stimmung.schemas.errors import InvalidRecordError
@@ -20,9 +21,14 @@ from stimmung.streams.stores.sqlite import SqliteStore
 class Analyzer:
     """Made by `stimmung.load()`. Without `lang`, each text's language is detected."""
 
-    def __init__(self, models: Iterable[str | Path], state: str | Path | None) -> None:
+    def __init__(
+        self,
+        models: Iterable[str | Path],
+        state: str | Path | None,
+        escalation: Escalation | None = None,
+    ) -> None:
         store = SqliteStore(None if state is None else Path(state).expanduser())
-        self._pipeline = embedded.Pipeline(Models(models), store)
+        self._pipeline = embedded.Pipeline(Models(models, escalation), store)
 
     def classify(self, texts: Iterable[str], lang: str | None = None) -> list[LabelledPost]:
         """One labelled post for each text, in order."""

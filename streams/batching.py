@@ -3,15 +3,24 @@
 import queue
 import threading
 from collections.abc import Iterable, Iterator
-from typing import Final, TypeVar
+from typing import TYPE_CHECKING, Final, TypeVar
 
 from stimmung.schemas.decoding import Example
+
+if TYPE_CHECKING:
+    from stimmung.models.folders import Models
 
 T = TypeVar("T")
 
 BATCH_SIZE: Final = 2_000
+_SMALL_BATCH_SIZE = 200
 _BATCH_CHARS = 1_000_000
 _IDLE_SECONDS = 0.5
+
+
+def batch_size(models: "Models") -> int:
+    """Small for a slow model, so that output and progress keep coming."""
+    return BATCH_SIZE if models.are_quick else _SMALL_BATCH_SIZE
 
 
 def batches(records: Iterable[T], size: int = BATCH_SIZE) -> Iterator[list[T]]:

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import msgspec
 
+from stimmung.models.cascade import Escalation
 from stimmung.models.folders import Models
 from stimmung.schemas.errors import StimmungError
 from stimmung.schemas.messages import Deletion, Post, encode, encode_lines
@@ -27,7 +28,8 @@ _BATCHES_PER_JOB = 2
 def label_in_parallel(
     batches: Iterable[Sequence[Post | Deletion]],
     jobs: int,
-    model_folders: tuple[Path, ...],
+    model_names: tuple[str, ...],
+    escalation: Escalation | None,
     state: Path,
 ) -> Iterator[tuple[bytes, int]]:
     """Each batch as JSON Lines, and its size. An empty batch waits for all those before it."""
@@ -40,7 +42,10 @@ def label_in_parallel(
                 # JSON crosses to a process several times faster than pickled objects do.
                 drafts = list(map(Draft.of, batch))
                 pending.append(
-                    (pool.submit(_label, encode(drafts), model_folders, state), len(batch))
+                    (
+                        pool.submit(_label, encode(drafts), model_names, escalation, state),
+                        len(batch),
+                    )
                 )
             while pending and (
                 not batch or pending[0][0].done() or len(pending) > _BATCHES_PER_JOB * jobs
@@ -53,16 +58,20 @@ def label_in_parallel(
         pool.shutdown(cancel_futures=True)
 
 
-def _label(encoded: bytes, model_folders: tuple[Path, ...], state: Path) -> bytes:
+def _label(
+    encoded: bytes, model_names: tuple[str, ...], escalation: Escalation | None, state: Path
+) -> bytes:
     drafts = msgspec.json.decode(encoded, type=list[Draft])
     return encode_lines(
-        embedded.label([one.message for one in drafts], _served(model_folders, state))
+        embedded.label([one.message for one in drafts], _served(model_names, escalation, state))
     )
 
 
 @cache
-def _served(model_folders: tuple[Path, ...], state: Path) -> ServedModels:
-    return embedded.served_models(Models(model_folders, may_be_analysed=True), state)
+def _served(
+    model_names: tuple[str, ...], escalation: Escalation | None, state: Path
+) -> ServedModels:
+    return embedded.served_models(Models(model_names, escalation, may_be_analysed=True), state)
 
 
 def _start_job() -> None:

@@ -11,7 +11,7 @@ from stimmung.models.metrics import Outcome
 from stimmung.schemas.decoding import Example
 from stimmung.schemas.messages import Deletion, Feedback, Label, LabelledPost, Post
 from stimmung.streams import embedded
-from stimmung.streams.batching import BATCH_SIZE, batches
+from stimmung.streams.batching import batch_size, batches
 from stimmung.streams.versions import ServedModels
 
 # With learning, this many posts are predicted before their gold labels go back.
@@ -34,12 +34,14 @@ class Replay:
     def __init__(self, models: Models, process: Process, learn: Learn | None) -> None:
         self.outcomes: Counter[Outcome] = Counter()
         self.frozen: Counter[Outcome] = Counter()
+        self.answered: Counter[str] = Counter()
         self._process = process
         self._base = ServedModels(models)
         self._learn = learn
+        self._size = LEARNING_STEP if learn else batch_size(models)
 
     def run(self, examples: Iterable[Example]) -> Iterator[list[ReplayedPost]]:
-        for batch in batches(examples, LEARNING_STEP if self._learn else BATCH_SIZE):
+        for batch in batches(examples, self._size):
             # A corpus may repeat an id, so posts travel under their positions.
             posts = [
                 replace(example.post, id=str(position))
@@ -47,6 +49,7 @@ class Replay:
             ]
             replayed = _with_gold(batch, self._process(posts))
             self.outcomes.update((post.gold, post.label) for post in replayed)
+            self.answered.update(post.model.name for post in replayed if post.model)
             if self._learn:
                 frozen = _with_gold(batch, embedded.label(posts, self._base))
                 self.frozen.update((post.gold, post.label) for post in frozen)

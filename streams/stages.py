@@ -1,11 +1,13 @@
 """The three stages, each a function from a batch to a batch. Both runners call these."""
 
-from collections.abc import Iterable
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import cast
 
 from msgspec.structs import asdict, replace
 
+from stimmung.models.cascade import BACKLOG_POSTS, Cascade
 from stimmung.models.evidence import Evidence
 from stimmung.models.folders import Models
 from stimmung.models.text.cleaning import is_blank
@@ -34,6 +36,16 @@ class Drafts:
 
     def posts(self, group: Group) -> list[Post]:
         return cast(list[Post], [self.messages[index] for index in group.indexes])
+
+    def parts(self, size: int) -> Iterator["Drafts"]:
+        for start in range(0, len(self.messages), size):
+            groups = {}
+            for lang, group in self.groups.items():
+                rows = range(*(bisect_left(group.indexes, end) for end in (start, start + size)))
+                if rows:
+                    indexes = [group.indexes[row] - start for row in rows]
+                    groups[lang] = Group(indexes, group.tokens.select(rows))
+            yield Drafts(self.messages[start : start + size], groups)
 
 
 def normalize(messages: Iterable[Post | Deletion], models: Models) -> Drafts:
@@ -82,10 +94,32 @@ def classify(drafts: Drafts, served: ServedModels) -> list[LabelledPost | Deleti
         posts = drafts.posts(group)
         outputs = _labelled(posts, *served.predict(lang, group.tokens, posts))
         labelled.update(zip(group.indexes, outputs, strict=True))
+    if served.cascade:
+        if len(drafts.messages) >= BACKLOG_POSTS:
+            served.cascade.note_backlog()
+        labelled |= _escalated(labelled, served, served.cascade)
     return [
         labelled.get(index) or (_unlabelled(message) if isinstance(message, Post) else message)
         for index, message in enumerate(drafts.messages)
     ]
+
+
+def _escalated(
+    labelled: Mapping[int, LabelledPost], served: ServedModels, cascade: Cascade
+) -> dict[int, LabelledPost]:
+    confidences = {
+        index: max(post.probabilities.values())
+        for index, post in sorted(labelled.items())
+        if post.probabilities and post.lang in served.models.accurate
+    }
+    answers: dict[int, LabelledPost] = {}
+    for step in cascade.doubtful(confidences):
+        for lang in served.models.accurate:
+            if indexes := [index for index in step if labelled[index].lang == lang]:
+                posts = [labelled[index] for index in indexes]
+                outputs = _labelled(posts, *served.predict_accurately(lang, posts))
+                answers.update(zip(indexes, outputs, strict=True))
+    return answers
 
 
 def _labelled(

@@ -8,6 +8,7 @@ from typing import Final, Literal
 from msgspec import Struct
 
 from stimmung.models.base import Model
+from stimmung.models.cascade import Cascade
 from stimmung.models.evidence import Evidence
 from stimmung.models.folders import Models
 from stimmung.models.online.adaptation import Adaptation
@@ -160,6 +161,7 @@ class ServedModels:
 
     def __init__(self, models: Models, store: Store | None = None) -> None:
         self.models = models
+        self.cascade = Cascade(models.escalation) if models.escalation else None
         self._store = store
         self._current: dict[str, tuple[Served, Adaptation]] = {}
         if store:
@@ -199,7 +201,14 @@ class ServedModels:
         self, lang: str, batch: TokenBatch, posts: Sequence[Post]
     ) -> tuple[Evidence, ModelVersion]:
         base = self.models[lang]
-        evidence = base.predict(batch, posts)
+        return self._adapted(lang, base, base.predict(batch, posts))
+
+    def predict_accurately(self, lang: str, posts: Sequence[Post]) -> tuple[Evidence, ModelVersion]:
+        """What feedback has taught holds for the accurate model's answers too."""
+        accurate = self.models.accurate[lang]
+        return self._adapted(lang, accurate, accurate.evidence_on(posts))
+
+    def _adapted(self, lang: str, base: Model, evidence: Evidence) -> tuple[Evidence, ModelVersion]:
         if (current := self._current.get(lang)) is None:
             return evidence, ModelVersion(base.name, 0)
         served, adaptation = current

@@ -24,6 +24,9 @@ from stimmung.streams.stores.sqlite import SqliteStore
 ROOT = Path(__file__).parent.parent
 QUIET = "--disable-background-networking", "--disable-component-update", "--disable-quic"
 
+# No test may ask the model hub. Two test processes share the cores, so threads only get in the way.
+os.environ |= {"HF_HUB_OFFLINE": "1", "OMP_NUM_THREADS": "1"}
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -103,6 +106,12 @@ def require(programs):
 def spacy():
     if not all(map(find_spec, ["spacy", "de_core_news_sm", "en_core_web_sm"])):
         lacking("needs spaCy and its small German and English models: make spacy")
+
+
+@pytest.fixture(scope="session")
+def torch():
+    if not all(map(find_spec, ["torch", "transformers", "onnxscript", "onnxruntime"])):
+        lacking("needs PyTorch, transformers and ONNX Runtime: make torch")
 
 
 @pytest.fixture

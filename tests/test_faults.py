@@ -45,10 +45,10 @@ FAIL_IN = """
 import itertools
 from stimmung.streams.cluster import agents
 work, calls = agents.Agents.{method}, itertools.count()
-async def work_or_fail(self, records):
+async def work_or_fail(self, some):
     if next(calls) == 1:
-        raise KeyError(records[0].value)
-    return await work(self, records)
+        raise KeyError(some.records[0].value)
+    return await work(self, some)
 agents.Agents.{method} = work_or_fail
 """
 

@@ -7,6 +7,7 @@ from functools import cache
 from types import SimpleNamespace
 
 import analysed
+import encoders
 import numpy as np
 import pytest
 from sklearn.base import clone
@@ -57,6 +58,8 @@ def small_lexicon(lang):
 
 
 def new(name, lang="de", **parameters):
+    if METHODS[name].is_pretrained:
+        parameters = {"encoder": encoders.encoder(lang), **encoders.TRAINING, **parameters}
     lexicons = {"lexicon", "auto_lexicon"} & set(METHODS[name].options)
     return METHODS[name].estimator(
         lang=lang, **dict.fromkeys(lexicons, (small_lexicon(lang),)) | parameters
@@ -76,7 +79,9 @@ def trained(name, kind):
 
 
 def case(request, name, kind):
-    if kind != "own" and METHODS[name].needs:
+    if METHODS[name].is_pretrained:
+        request.getfixturevalue("torch")
+    elif kind != "own" and METHODS[name].needs:
         request.getfixturevalue("spacy")
     return trained(name, kind)
 
@@ -95,7 +100,7 @@ def raw(request):
 
 @pytest.fixture(params=METHODS)
 def own(request):
-    return trained(request.param, "own")
+    return case(request, request.param, "own")
 
 
 def test_it_learns_and_gives_probabilities(one):
@@ -136,7 +141,7 @@ def test_it_answers_in_the_callers_spelling_and_refuses_what_is_no_text(own):
 
 def test_saving_pickling_and_refitting_keep_its_answers(own, tmp_path):
     own.estimator.save(tmp_path / "model")
-    assert {file.suffix for file in (tmp_path / "model").iterdir()} == {".json", ".npz"}
+    assert {file.suffix for file in (tmp_path / "model").iterdir()} <= {".json", ".npz", ".onnx"}
     for other in (
         type(own.estimator).load(tmp_path / "model"),
         pickle.loads(pickle.dumps(own.estimator)),
@@ -239,7 +244,7 @@ def test_a_model_holds_no_feature_of_a_single_post(tmp_path):
 
 
 def test_memory_stays_bounded_on_new_words(spacy, monkeypatch):
-    monkeypatch.setattr("stimmung.models.analysis.model._REMEMBERED_POSTS", 10)
+    monkeypatch.setattr("stimmung.models.verdicts._REMEMBERED_POSTS", 10)
     estimator, strings = trained("gamon", "de").estimator, tagger.pipeline("de", True).vocab.strings
     before = len(strings)
     estimator.predict([f"Neuwort{a}{b} ist da" for a in "abcdefghij" for b in "abcdefghij"])

@@ -269,7 +269,7 @@ def test_a_lexicon_from_emoticons(stimmung, spacy, write_lines):
 def test_the_methods_hold_their_own_against_the_thesis(stimmung, shared, name):
     lexicons = "--lexicon", shared / "lexicons/zurich.tsv"
     lexicons += "--auto-lexicon", shared / "lexicons/auto-kiritchenko.tsv"
-    methods = ",".join(one.name for one in METHODS.values() if one.needs)
+    methods = ",".join(one.name for one in METHODS.values() if "tags" in one.needs)
     call = stimmung(
         "compare", shared / f"corpora/{name}/parsed", "-m", methods, *lexicons, "--json"
     )

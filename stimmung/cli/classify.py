@@ -8,8 +8,10 @@ import click
 from stimmung.cli import options
 from stimmung.cli.intake import Intake, progress
 from stimmung.cli.output import Destination, writing
+from stimmung.models.cascade import Escalation
 from stimmung.schemas.decoding import POSTS, to_post
 from stimmung.schemas.readers import STDIN
+from stimmung.streams.batching import batch_size
 
 
 @click.command()
@@ -25,6 +27,7 @@ from stimmung.schemas.readers import STDIN
 )
 @options.output
 @options.models
+@options.cascade
 @options.state
 @options.reading
 def classify(
@@ -32,7 +35,8 @@ def classify(
     texts: tuple[str, ...],
     jobs: int,
     output: Destination | None,
-    model_folders: tuple[Path, ...],
+    model_names: tuple[str, ...],
+    escalation: Escalation | None,
     state: Path,
     intake: Intake,
 ) -> None:
@@ -49,14 +53,15 @@ def classify(
     from stimmung.models.folders import Models
     from stimmung.streams import embedded
 
-    served = embedded.served_models(Models(model_folders, may_be_analysed=True), state)
+    models = Models(model_names, escalation, may_be_analysed=True)
+    served = embedded.served_models(models, state)
     typed = [to_post({"text": text, "lang": intake.options.lang}, str(uuid4())) for text in texts]
     posts_hidden = output is not None or not sys.stdout.isatty()
     with (
         writing(output or Destination(), files, intake.mirror) as write,
         progress("Labelled", shown=bool(files) and posts_hidden) as advance,
     ):
-        batches = chain([typed], intake.batches(files, POSTS))
+        batches = chain([typed], intake.batches(files, POSTS, batch_size(models)))
         if jobs == 1:
             for batch in batches:
                 write(embedded.label(batch, served))
@@ -64,6 +69,6 @@ def classify(
         else:
             from stimmung.streams.parallel import label_in_parallel
 
-            for lines, count in label_in_parallel(batches, jobs, model_folders, state):
+            for lines, count in label_in_parallel(batches, jobs, model_names, escalation, state):
                 write(lines)
                 advance(count)

@@ -15,6 +15,7 @@ from stimmung.cli.logs import FORMATS, quiet_clients, start_logging
 from stimmung.cli.servers import required, servers
 from stimmung.cli.sources import FileOrFeed, Source, sourcing
 from stimmung.cli.statuses import CRASHED, UNUSABLE
+from stimmung.models.cascade import Escalation
 from stimmung.schemas.decoding import POSTS
 from stimmung.schemas.errors import StimmungError
 from stimmung.schemas.messages import Deletion, Feedback, Post
@@ -78,6 +79,7 @@ def ingest(source: Source, state: Path, cluster: Cluster | None) -> None:
     "log-format", type=click.Choice(FORMATS), show_default="text on a terminal, else json"
 )
 @options.models
+@options.cascade
 @options.window
 @servers
 def worker(
@@ -85,7 +87,8 @@ def worker(
     port: int | None,
     host: str,
     log_format: str | None,
-    model_folders: tuple[Path, ...],
+    model_names: tuple[str, ...],
+    escalation: Escalation | None,
     cluster: Cluster | None,
     **limits: Any,
 ) -> None:
@@ -104,7 +107,8 @@ def worker(
     address = (host, port) if port else None
     status = 0
     try:
-        process = Worker(cluster, Models(model_folders), stages, http_address=address, **limits)
+        live = escalation.live() if escalation and "classifier" in stages else None
+        process = Worker(cluster, Models(model_names, live), stages, http_address=address, **limits)
         run_until_signalled(process.run())
     except StimmungError as error:
         log.error("%s", error)

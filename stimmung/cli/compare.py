@@ -29,7 +29,14 @@ if TYPE_CHECKING:
     metavar="CORPUS...",
 )
 @options.some_of(
-    METHODS, "-m", "--method", "names", default=["all"], metavar="NAMES", help="What to run."
+    METHODS,
+    "-m",
+    "--method",
+    "names",
+    default=["all"],
+    apart=[one.name for one in METHODS.values() if one.is_pretrained],
+    metavar="NAMES",
+    help="What to run. `all` leaves out the transformer.",
 )
 @click.option(
     "-o",

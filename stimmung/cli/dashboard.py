@@ -11,6 +11,7 @@ from stimmung.cli import options
 from stimmung.cli.logs import quiet_clients
 from stimmung.cli.servers import cluster_or_state, required, servers
 from stimmung.cli.serving import Serving, serves
+from stimmung.models.cascade import Escalation
 from stimmung.streams.cluster.settings import Cluster
 
 if TYPE_CHECKING:
@@ -21,12 +22,14 @@ if TYPE_CHECKING:
 @click.command()
 @serves
 @options.models
+@options.cascade
 @options.state
 @options.window
 @servers
 def dashboard(
     serving: Serving,
-    model_folders: tuple[Path, ...],
+    model_names: tuple[str, ...],
+    escalation: Escalation | None,
     state: Path,
     window: int,
     cluster: Cluster | None,
@@ -54,11 +57,13 @@ def dashboard(
             serving.site(),
         )
         quiet_clients()
-        models = Models(model_folders)
+        models = Models(model_names, escalation and escalation.live())
         run_until_signalled(run_dashboard(cluster, models, site.access, site.listener, prepare))
     else:
         site = serving.site()
-        pipeline = Pipeline(Models(model_folders), SqliteStore(state), window)
+        pipeline = Pipeline(
+            Models(model_names, escalation and escalation.live()), SqliteStore(state), window
+        )
         pipeline.learner.set_watches(serving.watches)
         with suppress(KeyboardInterrupt), site.beside(pipeline, "State folder") as hub:
             _follow_other_processes(hub)

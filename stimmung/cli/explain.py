@@ -43,7 +43,7 @@ def explain(
     features: bool,
     count: int,
     as_json: bool,
-    model_folders: tuple[Path, ...],
+    model_names: tuple[str, ...],
     state: Path,
     intake: Intake,
 ) -> None:
@@ -61,7 +61,7 @@ def explain(
     from stimmung.streams import embedded
     from stimmung.streams.explaining import Explainer
 
-    models = Models(model_folders, may_be_analysed=True)
+    models = Models(model_names, may_be_analysed=True)
     explainer = Explainer(embedded.served_models(models, state), count, lime=lime)
     if features:
         lang = intake.options.lang

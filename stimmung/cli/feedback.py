@@ -31,7 +31,7 @@ _BATCH_SIZE = 10_000
 def feedback(
     files: tuple[str, ...],
     origin: Origin | None,
-    model_folders: tuple[Path, ...],
+    model_names: tuple[str, ...],
     state: Path,
     window: int,
     cluster: Cluster | None,
@@ -57,7 +57,7 @@ def feedback(
         from stimmung.streams.learner import Fate
         from stimmung.streams.stores.sqlite import SqliteStore
 
-        pipeline = Pipeline(Models(model_folders), SqliteStore(state), window)
+        pipeline = Pipeline(Models(model_names), SqliteStore(state), window)
         fates: Counter[Fate] = Counter()
         with progress("Gold labels") as advance:
             for batch in batches:

@@ -16,10 +16,12 @@ from stimmung.cli.intake import Intake
 from stimmung.cli.output import Destination, writing
 from stimmung.cli.serving import Serving, serves
 from stimmung.cli.sources import FileOrFeed, Source, sourcing
+from stimmung.models.cascade import BACKLOG_POSTS, Escalation
 from stimmung.schemas.decoding import POSTS, POSTS_OR_EXAMPLES, Example
 from stimmung.schemas.messages import Deletion, Feedback, LabelledPost, Post
 from stimmung.schemas.readers import ReadOptions
 from stimmung.streams import sample_feed
+from stimmung.streams.batching import batch_size
 
 if TYPE_CHECKING:
     from stimmung.cli.view import LiveView
@@ -42,6 +44,7 @@ _with_dashboard = click.option(
 @_with_dashboard
 @serves
 @options.models
+@options.cascade
 @options.state
 @options.window
 @options.reading
@@ -52,7 +55,8 @@ def run(
     output: Destination | None,
     dashboard: bool,
     serving: Serving,
-    model_folders: tuple[Path, ...],
+    model_names: tuple[str, ...],
+    escalation: Escalation | None,
     state: Path,
     window: int,
 ) -> None:
@@ -70,14 +74,18 @@ def run(
     if serving.webhook and not dashboard:
         raise click.UsageError("It is the dashboard that sends alerts to --webhook.")
     site = serving.site() if dashboard else None
-    models, store = Models(model_folders), SqliteStore(state)
+    if escalation and source.sets_the_pace:
+        escalation = escalation.live()
+    models, store = Models(model_names, escalation), SqliteStore(state)
     pipeline = Pipeline(models, store, window)
     pipeline.learner.set_watches(serving.watches)
     batches: Generator[Batch]
     if learn:
-        batches = source.batches(POSTS_OR_EXAMPLES, models, state, size=100, store=store)
+        # A cascade tells a backlog by the size of its batches.
+        size = BACKLOG_POSTS if escalation and escalation.is_live else 100
+        batches = source.batches(POSTS_OR_EXAMPLES, models, state, size=size, store=store)
     else:
-        batches = source.batches(POSTS, models, state, store=store)
+        batches = source.batches(POSTS, models, state, size=batch_size(models), store=store)
     title = "standard input" if source.names[0] == "-" else source.names[0]
     destination = replace(output or Destination(), append=source.is_live)
     with ExitStack() as stack:
@@ -107,7 +115,14 @@ def run(
 @_with_dashboard
 @serves
 @options.models
-def demo(rate: float, dashboard: bool, serving: Serving, model_folders: tuple[Path, ...]) -> None:
+@options.cascade
+def demo(
+    rate: float,
+    dashboard: bool,
+    serving: Serving,
+    model_names: tuple[str, ...],
+    escalation: Escalation | None,
+) -> None:
     """Show the dashboard on a sample feed, until interrupted.
 
     The feed is model-written and model-labelled. Nothing is saved. With --no-dashboard, it is
@@ -120,7 +135,10 @@ def demo(rate: float, dashboard: bool, serving: Serving, model_folders: tuple[Pa
     from stimmung.streams.stores.sqlite import SqliteStore
 
     site = serving.site() if dashboard else None
-    pipeline, title = Pipeline(Models(model_folders), SqliteStore()), "sample feed, model-written"
+    pipeline, title = (
+        Pipeline(Models(model_names, escalation and escalation.live()), SqliteStore()),
+        "sample feed, model-written",
+    )
     if site:
         watches = [new_watch(*watch) for watch in sample_feed.WATCHES.items()]
         pipeline.learner.set_watches([*watches, *serving.watches])

@@ -34,11 +34,36 @@ _auto_lexicon = click.option(
     help="The same for the automatic lexicon of mohammad and guenther.",
 )
 _search = click.option("--search", is_flag=True, help="Cross-validate the classifier's parameters.")
+_encoder = click.option(
+    "--encoder",
+    metavar="NAME",
+    show_default="deepset/gbert-base or FacebookAI/roberta-base",
+    help="For transformer: a name on the Hugging Face hub, or a folder.",
+)
+_epochs = click.option(
+    "--epochs", type=click.IntRange(1, 1_000), metavar="N", show_default="3", help="At most."
+)
+_learning_rate = click.option(
+    "--learning-rate",
+    type=options.Number(0, 1, min_open=True),
+    metavar="RATE",
+    show_default="4e-5",
+    help="At its peak.",
+)
+_sample = click.option(
+    "--sample", type=click.IntRange(min=10), metavar="N", help="Train on N of the posts."
+)
+_seed = click.option(
+    "--seed", type=click.IntRange(0, 2**32), metavar="N", help="For another draw of chance."
+)
 
 
 def method_options(command: options.Command) -> options.Command:
     """The command passes what these give on to `parameters`."""
-    return _lexicon(_auto_lexicon(_search(analysis(command))))
+    tuning = _encoder, _epochs, _learning_rate, _sample, _seed
+    for option in reversed((_lexicon, _auto_lexicon, _search, analysis, *tuning)):
+        command = option(command)
+    return command
 
 
 def parameters(
@@ -64,10 +89,10 @@ def methods(as_json: bool) -> None:
         click.echo(msgspec.json.encode(listed))
         return
     for one in METHODS.values():
-        click.echo(f"{click.style(f'{one.name:<10}', bold=True)}{one.paper}: {one.idea}")
-        click.echo(f"{'':<10}needs: {', '.join(one.needs) or 'nothing'}")
+        click.echo(f"{click.style(f'{one.name:<13}', bold=True)}{one.paper}: {one.idea}")
+        click.echo(f"{'':<13}needs: {', '.join(one.needs) or 'nothing'}")
         if one.parts:
-            click.echo(f"{'':<10}--without: {', '.join(one.parts)}")
+            click.echo(f"{'':<13}--without: {', '.join(one.parts)}")
     click.echo(
         "\nLemmas, tags and parses come from spaCy (an extra), or from a corpus that has its own."
         "\nThe lexicon is the shipped one, and probabilities are from the training posts, unless"

@@ -79,7 +79,7 @@ def _on_learning(command: options.Command) -> options.Command:
     @functools.wraps(command)
     def wrapper(
         lang: str | None,
-        model_folders: tuple[Path, ...],
+        model_names: tuple[str, ...],
         state: Path,
         cluster: Cluster | None,
         **others: Any,
@@ -98,7 +98,7 @@ def _on_learning(command: options.Command) -> options.Command:
         else:
             raise StimmungError(f"{state} holds no state yet; `run` and `feedback` make it")
         check_format(store)
-        command(Learning(store, Models(model_folders), lang), **others)
+        command(Learning(store, Models(model_names), lang), **others)
 
     return wrapper
 

@@ -2,6 +2,8 @@
 
 import functools
 import math
+import os
+import re
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,6 +13,8 @@ from platformdirs import user_state_path
 
 from stimmung.cli.intake import Intake
 from stimmung.cli.output import Destination
+from stimmung.models.cascade import DEFAULT_BUDGET, DEFAULT_SURE, Escalation
+from stimmung.models.transformer.hub_names import PREFIX
 from stimmung.schemas.errors import InvalidRecordError
 from stimmung.schemas.readers import FORMATS, STDIN, ReadOptions
 from stimmung.schemas.readers.columns import Columns
@@ -30,6 +34,20 @@ class Number(click.FloatRange):
         return self.fail(f"{value} is not a number", param, ctx) if math.isnan(number) else number
 
 
+class _ModelName(click.ParamType):
+    name = "model"
+
+    def get_metavar(self, param: click.Parameter, ctx: click.Context) -> str:
+        return f"DIR|{PREFIX}NAME"
+
+    def split_envvar_value(self, rv: str) -> Sequence[str]:
+        """As in PATH, but for the colon of `hf:`."""
+        return re.findall(f"(?:{PREFIX})?[^{os.pathsep}]+", rv)
+
+
+MODEL = _ModelName()
+
+
 def setting(name: str, *declarations: str, **attributes: Any) -> Callable[[Command], Command]:
     """An option that the environment can give too."""
     variable = f"STIMMUNG_{name.upper().replace('-', '_')}"
@@ -37,15 +55,20 @@ def setting(name: str, *declarations: str, **attributes: Any) -> Callable[[Comma
 
 
 def some_of(
-    choices: Collection[str], *declarations: str, **attributes: Any
+    choices: Collection[str], *declarations: str, apart: Collection[str] = (), **attributes: Any
 ) -> Callable[[Command], Command]:
-    """An option that takes `all`, or names that are repeated or set off by commas."""
+    """An option that takes `all`, or names that are repeated or set off by commas.
+
+    `all` does not include the choices that are `apart`.
+    """
 
     def chosen(context: click.Context, parameter: click.Parameter, given: Sequence[str]) -> Any:
         choice = click.Choice([*choices, "all"], case_sensitive=False)
         words = (word for text in given for word in text.replace(",", " ").split())
         names = dict.fromkeys(choice.convert(word, parameter, context) for word in words)
-        return tuple(choices if "all" in names else names)
+        if "all" in names:
+            return tuple(one for one in choices if one in names or one not in apart)
+        return tuple(names)
 
     return click.option(*declarations, multiple=True, callback=chosen, **attributes)
 
@@ -68,11 +91,10 @@ def _labels(
 
 models = setting(
     "model",
-    "model_folders",
+    "model_names",
     multiple=True,
-    type=click.Path(path_type=Path),
-    metavar="DIR",
-    help="A trained model in place of the shipped one; once per language.",
+    type=MODEL,
+    help="A model in place of the shipped one; once per language.",
 )
 state = setting(
     "state",
@@ -89,6 +111,37 @@ window = setting(
     metavar="N",
     help="How many gold labels rolling F1 covers.",
 )
+
+
+def cascade(command: Command) -> Command:
+    """Gives the command an `escalation`, which is None where the user has named no model."""
+
+    @setting(
+        "cascade",
+        "accurate",
+        multiple=True,
+        type=MODEL,
+        help="An accurate model for the posts that --model is unsure of; once per language.",
+    )
+    @setting(
+        "sure",
+        type=Number(0, 1),
+        default=DEFAULT_SURE,
+        metavar="P",
+        help="With --cascade: a label this likely is kept.",
+    )
+    @setting(
+        "budget",
+        type=Number(0, 1),
+        default=DEFAULT_BUDGET,
+        metavar="SHARE",
+        help="With --cascade: the accurate model gets at most this share of the posts.",
+    )
+    @functools.wraps(command)
+    def wrapper(accurate: tuple[str, ...], sure: float, budget: float, **others: Any) -> None:
+        command(escalation=Escalation(accurate, sure, budget) if accurate else None, **others)
+
+    return wrapper
 
 
 def output(command: Command) -> Command:

@@ -1,7 +1,6 @@
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 import click
 import msgspec
@@ -11,6 +10,7 @@ from stimmung.cli.intake import Intake, progress
 from stimmung.cli.logs import quiet_clients
 from stimmung.cli.output import Destination, writing
 from stimmung.cli.servers import required, servers
+from stimmung.models.cascade import Escalation
 from stimmung.schemas.decoding import EXAMPLES
 from stimmung.schemas.errors import StimmungError
 from stimmung.streams.cluster.settings import Cluster
@@ -22,6 +22,7 @@ from stimmung.streams.cluster.settings import Cluster
 @click.option("--json", "as_json", is_flag=True, help="Print the report as one JSON object.")
 @options.output
 @options.models
+@options.cascade
 @servers
 @options.reading
 def replay(
@@ -29,7 +30,8 @@ def replay(
     learn: bool,
     as_json: bool,
     output: Destination | None,
-    model_folders: tuple[Path, ...],
+    model_names: tuple[str, ...],
+    escalation: Escalation | None,
     cluster: Cluster | None,
     intake: Intake,
 ) -> None:
@@ -45,7 +47,7 @@ def replay(
     from stimmung.streams.stores.sqlite import SqliteStore
     from stimmung.streams.versions import ServedModels
 
-    models = Models(model_folders, may_be_analysed=not (learn or cluster))
+    models = Models(model_names, escalation, may_be_analysed=not (learn or cluster))
     with ExitStack() as stack:
         write = stack.enter_context(writing(output, [file], intake.mirror)) if output else None
         advance = stack.enter_context(progress("Replayed"))
@@ -72,9 +74,16 @@ def replay(
     result, frozen = scores(run.outcomes), scores(run.frozen) if learn else None
     if as_json:
         report = msgspec.to_builtins(result) | ({"frozen": frozen} if frozen else {})
-        counts = {"skipped": intake.skipped.total(), "rejected": intake.rejected}
+        counts = {
+            "skipped": intake.skipped.total(),
+            "rejected": intake.rejected,
+            "answered": run.answered,
+        }
         click.echo(msgspec.json.encode(report | counts))
     else:
         from stimmung.cli.report import print_report
 
         print_report(result, frozen)
+        if escalation:
+            for name, count in run.answered.items():
+                click.echo(f"{name} answered {count:,} ({count / result.count:.0%}).")

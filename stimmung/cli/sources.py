@@ -65,6 +65,11 @@ class Source:
         return any(map(_is_feed, self.names))
 
     @property
+    def sets_the_pace(self) -> bool:
+        """Whether posts keep coming while earlier ones wait."""
+        return self.is_live or bool(self.pace) or not are_all_there(self.names)
+
+    @property
     def files(self) -> Sequence[str]:
         return () if self.is_live else self.names
 

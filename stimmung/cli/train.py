@@ -16,6 +16,12 @@ from stimmung.models.methods import CLASSIFIERS, METHODS, PARTS
 @click.argument("files", nargs=-1, required=True, type=options.SOURCE)
 @click.option("--dev", multiple=True, type=options.SOURCE, help="A corpus to tune on.")
 @click.option(
+    "--also",
+    multiple=True,
+    type=options.SOURCE,
+    help="For transformer: a corpus with other labelling habits, to learn from but not to follow.",
+)
+@click.option(
     "-o",
     "--output",
     required=True,
@@ -36,6 +42,7 @@ def train(
     name: str,
     files: tuple[str, ...],
     dev: tuple[str, ...],
+    also: tuple[str, ...],
     output: Path,
     without: tuple[str, ...],
     intake: Intake,
@@ -51,7 +58,7 @@ def train(
     method = METHODS[name]
     method.check_parts(without)
     folders.check_destination(output)
-    given = parameters(intake, **settings)
+    given = parameters(intake, also=also, **settings)
     for unused in sorted(given.keys() - set(method.options)):
         click.echo(f"{name} has no use for --{unused.replace('_', '-')}.", err=True)
         del given[unused]
@@ -61,12 +68,20 @@ def train(
     corpora = Corpora(intake)
     lang, examples = corpora.examples(files)
     held_out = corpora.examples(dev, lang)[1] if dev else []
+    data = {}
+    if others := [corpora.examples([file], lang)[1] for file in given.pop("also", ())]:
+        data["also"] = [[(one.post, one.label) for one in corpus] for corpus in others]
+    checkpoint = Path(f"{output.resolve()}.checkpoint")
+    if method.is_pretrained:
+        given["checkpoint"] = checkpoint
     click.echo(f"Training {name} on {len(examples):,} posts in {lang}.", err=True)
     estimator = method.estimator(lang=lang, **given)
     show_log()
     with progress("Training"):
-        estimator.fit_examples(examples, held_out)
+        estimator.fit_examples(examples, held_out, **data)
     estimator.save(output)
+    if method.is_pretrained:
+        checkpoint.unlink()
     click.echo(f"Saved {estimator.model_.name} for --model {output}")
     if not estimator.model_.reads_text:
         click.echo(

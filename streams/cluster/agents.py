@@ -26,11 +26,20 @@ from stimmung.streams.stages import Drafts
 from stimmung.streams.tasks import within
 from stimmung.streams.versions import ServedModels
 
-Handler = Callable[[Sequence[ConsumerRecord]], Awaitable[int]]
+Handler = Callable[[Slice], Awaitable[int]]
 
 # A killed worker's partitions pass to the others after this long.
 SESSION_SECONDS = 10
 _STOPPING_SECONDS = 10
+_SLOW_STEP_POSTS = 32
+# The whole group waits in a rebalance, and goes on without a worker that takes a minute.
+_REBALANCE_GRACE_SECONDS = 3
+# Kafka's clients leave the group after so long without a fetch. A slow model needs hours for one.
+_POLL_SECONDS, _SLOW_POLL_SECONDS = 1_000, 86_400
+
+
+class _GivenUpError(Exception):
+    """The slice stays uncommitted, and its partitions' next owner reads it again."""
 
 
 class Agents:
@@ -44,6 +53,8 @@ class Agents:
         metrics: Metrics,
     ) -> None:
         self.ready = asyncio.Event()
+        # Shows progress within a slice, which takes a slow model long.
+        self.slow_steps = 0
         self._cluster = cluster
         self._names = names
         self._served = served
@@ -76,7 +87,8 @@ class Agents:
             return None
         return await cast(SlicingConsumer, self._app.consumer).progress()
 
-    async def _normalize(self, records: Sequence[ConsumerRecord]) -> int:
+    async def _normalize(self, some: Slice) -> int:
+        records = some.records
         events = list(chain(*await self._sorter.decode(records, from_raw, "normalizer")))
         messages = [event for event in events if not isinstance(event, Skip)]
         self._metrics.skipped.inc(len(events) - len(messages))
@@ -85,23 +97,41 @@ class Agents:
         await self._sender.send_packed("normalized", drafts, self._models, since)
         return len(messages)
 
-    async def _score(self, records: Sequence[ConsumerRecord]) -> int:
-        drafts, since = await self._unpack(records, "scorer")
+    async def _score(self, some: Slice) -> int:
+        drafts, since = await self._unpack(some.records, "scorer")
         drafts = stages.score(drafts, self._models)
         await self._sender.send_packed("scored", drafts, self._models, since)
         return len(drafts.messages)
 
-    async def _classify(self, records: Sequence[ConsumerRecord]) -> int:
-        drafts, since = await self._unpack(records, "classifier")
+    async def _classify(self, some: Slice) -> int:
+        drafts, since = await self._unpack(some.records, "classifier")
         await self._refresher.refresh()
-        if all(self._models[lang].is_quick for lang in drafts.groups):
-            outputs = stages.classify(drafts, self._served)
+        if (cascade := self._served.cascade) and some.shows_backlog:
+            cascade.note_backlog()
+        if not all(self._models[lang].is_quick for lang in drafts.groups):
+            await self._classify_slowly(drafts)
+        elif cascade:
+            await self._classify_in_thread(drafts)
         else:
-            outputs = await asyncio.to_thread(stages.classify, drafts, self._served)
-        await self._sender.send("labels", outputs)
+            await self._sender.send("labels", stages.classify(drafts, self._served))
         if since > 0:
             self._metrics.latency.observe(max(0, time.time() - since / 1000))
         return len(drafts.messages)
+
+    async def _classify_slowly(self, drafts: Drafts) -> None:
+        """In steps, so that labels keep coming and a rebalance need not wait for the last."""
+        undisturbed_at = time.monotonic()
+        for part in drafts.parts(_SLOW_STEP_POSTS):
+            if not (self._app and self._app.rebalancing):
+                undisturbed_at = time.monotonic()
+            elif time.monotonic() - undisturbed_at > _REBALANCE_GRACE_SECONDS:
+                raise _GivenUpError
+            await self._classify_in_thread(part)
+            self.slow_steps += 1
+
+    async def _classify_in_thread(self, drafts: Drafts) -> None:
+        outputs = await asyncio.to_thread(stages.classify, drafts, self._served)
+        await self._sender.send("labels", outputs)
 
     async def _unpack(self, records: Sequence[ConsumerRecord], stage: str) -> tuple[Drafts, int]:
         packs = await self._sorter.decode(records, from_pack, stage)
@@ -117,6 +147,9 @@ class Agents:
             broker_commit_interval=1,
             broker_session_timeout=SESSION_SECONDS,
             broker_heartbeat_interval=1,
+            broker_max_poll_interval=_POLL_SECONDS
+            if self._models.are_quick
+            else _SLOW_POLL_SECONDS,
             broker_max_poll_records=4_000,
             consumer_max_fetch_size=400_000,
             stream_buffer_maxsize=2,
@@ -145,8 +178,10 @@ class Agents:
                 # An exception must not reach Faust, which would restart the agent past the slice.
                 try:
                     if not self._failure.done():
-                        self._metrics.messages.labels(name).inc(await handle(some.records))
+                        self._metrics.messages.labels(name).inc(await handle(some))
                         cast(SlicingConsumer, stream.app.consumer).mark_delivered(some)
+                except _GivenUpError:
+                    pass
                 except Exception as error:
                     if not self._failure.done():
                         self._failure.set_exception(error)

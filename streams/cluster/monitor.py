@@ -91,6 +91,7 @@ class Monitor:
         if done is None:
             return
         learned, lessons = self.learning.progress() if self.learning else ({}, 0)
+        steps = self.agents.slow_steps if self.agents else 0
         is_learning = self.learning and self.learning.is_active
         done |= learned
         # A worker with no partition still has to reach Kafka.
@@ -103,7 +104,7 @@ class Monitor:
             lag[partition.topic] += ends[partition] - offset
             if ends[partition] > offset and (is_learning or partition not in learned):
                 # The learner takes its partitions in turns, and a relearning holds up all of them.
-                mark = (sum(learned.values()), lessons) if partition in learned else offset
+                mark = (sum(learned.values()), lessons) if partition in learned else (offset, steps)
                 waiting[f"{partition.topic}:{partition.partition}"] = mark
         self.health.observe(waiting)
         self.metrics.lag.clear()

@@ -47,6 +47,10 @@ class Slice:
     steps: dict[TP, _Step] = field(default_factory=dict)
     size: int = 0
 
+    @property
+    def shows_backlog(self) -> bool:
+        return self.size >= _SLICE_BYTES / 2
+
 
 class SlicingConsumer(driver.Consumer):
     def __init__(self, *args: Any, **kwargs: Any) -> None:

@@ -1,0 +1,72 @@
+"""Chooses the posts that the accurate model gets, after the fast one has labelled them all."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from time import monotonic
+from typing import Final, NamedTuple, Self
+
+DEFAULT_SURE: Final = 0.7
+DEFAULT_BUDGET: Final = 0.4
+# On a live stream, a batch this large shows that posts are queueing up.
+BACKLOG_POSTS: Final = 500
+_LIVE_SECONDS = 0.25
+_PAUSE_SECONDS = 1.0
+_MOST_SAVED_POSTS = 200
+_STEP_POSTS = 64
+
+
+class Escalation(NamedTuple):
+    """`models` get the posts whose label is less likely than `sure`: at most `budget` of all.
+
+    On a stream that `is_live`, they also get only the time that it can spare.
+    """
+
+    models: Sequence[str | Path]
+    sure: float = DEFAULT_SURE
+    budget: float = DEFAULT_BUDGET
+    is_live: bool = False
+
+    def live(self) -> Self:
+        return self._replace(is_live=True)
+
+
+class Cascade:
+    """
+    >>> cascade = Cascade(Escalation([], sure=0.7, budget=0.4))
+    >>> list(cascade.doubtful({0: 0.9, 1: 0.6, 2: 0.4, 3: 0.5, 4: 0.8}))
+    [[2, 3]]
+    """
+
+    def __init__(self, escalation: Escalation, clock: Callable[[], float] = monotonic) -> None:
+        self._escalation = escalation
+        self._clock = clock
+        # The posts that may be escalated now. Every post adds the budget's share of one.
+        self._credit = 0.0
+        self._has_escalated = False
+        self._paused_until = clock()
+        self._lock = threading.Lock()
+
+    def note_backlog(self) -> None:
+        """The fast model answers alone until the queue has been short for a moment."""
+        self._paused_until = self._clock() + _PAUSE_SECONDS
+
+    def doubtful(self, confidences: dict[int, float]) -> Iterator[list[int]]:
+        """The keys of the posts to escalate, least sure first, in steps while time allows."""
+        _, sure, budget, is_live = self._escalation
+        now = self._clock()
+        unsure = sorted(
+            (key for key in confidences if confidences[key] < sure), key=confidences.__getitem__
+        )
+        with self._lock:
+            self._credit = min(self._credit, _MOST_SAVED_POSTS) + budget * len(confidences)
+            # The very first may be borrowed, or a lone post would never get its turn.
+            allowed = max(int(round(self._credit, 6)), int(budget > 0 and not self._has_escalated))
+            chosen = [] if is_live and now < self._paused_until else unsure[:allowed]
+            self._credit -= len(chosen)
+            self._has_escalated |= bool(chosen)
+        step = 1 if is_live else _STEP_POSTS
+        for start in range(0, len(chosen), step):
+            if is_live and self._clock() - now > _LIVE_SECONDS:
+                return
+            yield chosen[start : start + step]

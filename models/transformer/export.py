@@ -1,0 +1,63 @@
+"""Turns a network into an ONNX graph with 8-bit weights."""
+
+import logging
+import tempfile
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import onnx
+import torch
+from onnxruntime.quantization import QuantType, quantize_dynamic
+from torch import nn
+
+from stimmung.schemas.errors import StimmungError
+
+
+def to_onnx(network: nn.Module) -> bytes:
+    """The graph takes the `ids` of word pieces, for posts of one length."""
+    example = torch.full((2, 7), 3)
+    shapes = (dict.fromkeys((0, 1), torch.export.Dim.DYNAMIC),)
+    with tempfile.TemporaryDirectory() as folder, _quietly():
+        try:
+            program = torch.onnx.export(
+                network.cpu().eval(),
+                (example,),
+                input_names=["ids"],
+                dynamic_shapes=shapes,
+                verbose=False,
+            )
+        except torch.onnx.OnnxExporterError as error:
+            cause = str(error.__cause__ or error).strip().partition("\n")[0]
+            raise StimmungError(f"this encoder cannot be exported to ONNX: {cause}") from None
+        assert program is not None
+        whole, small = Path(folder, "float.onnx"), Path(folder, "int8.onnx")
+        program.save(whole, external_data=True)
+        quantize_dynamic(
+            whole,
+            small,
+            op_types_to_quantize=["MatMul", "Gather"],
+            per_channel=True,
+            # Full 8-bit weights overflow on processors without VNNI.
+            reduce_range=True,
+            weight_type=QuantType.QInt8,
+        )
+        model = onnx.load(small)
+    # They hold stack traces, with the paths of the machine that trained it.
+    for part in model, model.graph, *model.graph.node, *model.graph.value_info:
+        del part.metadata_props[:]
+    graph: bytes = model.SerializeToString()
+    return graph
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """The exporter and the quantizer give advice that is meant for programmers."""
+    former = logging.root.manager.disable
+    logging.disable(logging.WARNING)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logging.disable(former)

@@ -1,0 +1,151 @@
+"""Somebody else's sentiment classifier, from the Hugging Face hub or a folder, run by PyTorch."""
+
+import logging
+import threading
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from hashlib import blake2b
+from pathlib import Path
+from typing import NoReturn
+
+import numpy as np
+import torch
+from tokenizers import Tokenizer
+from transformers import AutoModelForSequenceClassification, PreTrainedModel
+
+from stimmung.models.arrays import Bools, Floats, lengths_of
+from stimmung.models.base import Account, Arrays, Hideable, Model
+from stimmung.models.evidence import Evidence
+from stimmung.models.neural.loop import device
+from stimmung.models.text.language import Language
+from stimmung.models.tokens import TokenBatch
+from stimmung.models.transformer import pretrained
+from stimmung.models.transformer.hub_names import HubName
+from stimmung.models.verdicts import RecentVerdicts, Verdict
+from stimmung.schemas.errors import StimmungError
+from stimmung.schemas.messages import LABELS, Post
+
+log = logging.getLogger(__name__)
+
+_AT_ONCE = 32
+# For a label that the classifier lacks. The learner needs finite logits.
+_LEAST_PROBABILITY = 1e-5
+_COMMON_WORDS = 300
+_SHARE_OF_BEST_KNOWN = 0.8
+
+
+class HubClassifier:
+    def __init__(self, name: HubName) -> None:
+        self.source = name.source
+        network, self._tokenizer, missing = pretrained.load(
+            name.source, AutoModelForSequenceClassification, pretrained.MAX_POSITIONS
+        )
+        if missing:
+            raise StimmungError(
+                f"it is no trained classifier (it lacks {min(missing)}); "
+                "`stimmung train transformer --encoder` makes one of it"
+            )
+        config = network.config
+        if config.problem_type not in (None, "single_label_classification"):
+            raise StimmungError(f"it is for {config.problem_type}, not for one mood a post")
+        meanings = name.meanings([str(label) for _, label in sorted(config.id2label.items())])
+        if "neutral" not in meanings:
+            log.warning("%s has no neutral label, so it calls every post polar.", name.source)
+        self._merging = np.equal.outer(meanings, LABELS).astype(float)
+        self.digest = _digest(network, self._tokenizer, self._merging)
+        self._network = network.to(device())
+        self._lock = threading.Lock()
+
+    def knows(self, languages: Sequence[Language]) -> list[Language]:
+        """Those that its model card names; or else those whose commonest words it has whole."""
+        if named := pretrained.card_languages(self.source):
+            return [one for one in languages if {one.code, "multilingual"} & set(named)]
+        shares = [self._share_known(language) for language in languages]
+        least = _SHARE_OF_BEST_KNOWN * max(shares)
+        return [one for one, share in zip(languages, shares, strict=True) if share >= least]
+
+    def logits(self, texts: Sequence[str]) -> Floats:
+        """Posts of one length go together, so that no padding is needed."""
+        encodings = [self._tokenizer.encode(_encodable(text)) for text in texts]
+        lengths = lengths_of(encodings)
+        probabilities = np.full((len(texts), len(LABELS)), 1 / len(LABELS))
+        for length in set(lengths.tolist()) - {0}:
+            alike = np.flatnonzero(lengths == length)
+            # A decoder without a padding token takes one post at a time.
+            step = 1 if self._network.config.pad_token_id is None else _AT_ONCE
+            for rows in np.split(alike, range(step, len(alike), step)):
+                ids = torch.tensor([encodings[row].ids for row in rows], device=device())
+                with self._lock, torch.inference_mode():
+                    found = self._network(input_ids=ids).logits.softmax(dim=1)
+                probabilities[rows] = found.cpu().numpy() @ self._merging
+        logits: Floats = np.log(np.maximum(probabilities, _LEAST_PROBABILITY))
+        return logits
+
+    def _share_known(self, language: Language) -> float:
+        words = language.normalizer.vocabulary.seen_words()[:_COMMON_WORDS]
+        found = (self._tokenizer.encode(f" {word}", add_special_tokens=False) for word in words)
+        return sum(len(one) == 1 and "unk" not in one.tokens[0].lower() for one in found) / len(
+            words
+        )
+
+
+@dataclass(eq=False)
+class HubModel(Model):
+    """It reads the text as it came, and does not say which words decided."""
+
+    classifier: HubClassifier
+    _recent: RecentVerdicts = field(default_factory=RecentVerdicts, init=False)
+
+    @property
+    def method(self) -> str:
+        return f"hf-{Path(self.classifier.source).resolve().name}"
+
+    def account(self, post: Post) -> Account:
+        return Account("This model does not say which words decided; --lime finds them.", [])
+
+    def top_features(self, count: int) -> NoReturn:
+        raise StimmungError("an hf: model has no features to list")
+
+    def hideable(self, post: Post) -> Hideable:
+        parts = post.text.split()
+        words = list(dict.fromkeys(parts))
+        columns = [words.index(part) for part in parts]
+
+        def predict(masks: Bools) -> Evidence:
+            return self.evidence_on(
+                " ".join(np.compress(kept, parts)) for kept in masks[:, columns]
+            )
+
+        return Hideable(words, predict)
+
+    def save(self, folder: Path) -> NoReturn:
+        raise StimmungError(
+            "an hf: model cannot be exported; `stimmung models export-labels` writes what it was "
+            "taught, and `stimmung train fast --teacher` makes a model of it"
+        )
+
+    def _predict(self, batch: TokenBatch, posts: Sequence[Post]) -> Evidence:
+        return self._recent.evidence(batch, posts, self._verdicts)
+
+    def _verdicts(self, batch: TokenBatch, posts: Sequence[Post]) -> Iterator[Verdict]:
+        logits = self.classifier.logits([post.text for post in posts])
+        return map(Verdict, logits, (np.zeros((count, len(LABELS))) for count in batch.lengths))
+
+    @classmethod
+    def _load(cls, folder: Path, language: Language, arrays: Arrays) -> NoReturn:
+        raise StimmungError("an hf: model has no folder of ours")
+
+    def _settings(self) -> bytes:
+        return self.classifier.digest
+
+
+def _encodable(text: str) -> str:
+    """The tokenizer refuses half of a surrogate pair."""
+    return text.encode(errors="ignore").decode()
+
+
+def _digest(network: PreTrainedModel, tokenizer: Tokenizer, merging: Floats) -> bytes:
+    digest = blake2b(merging.tobytes() + str(tokenizer.get_vocab_size()).encode())
+    for weights in network.parameters():
+        digest.update(weights.detach().contiguous().numpy())
+    return digest.digest()

@@ -1,0 +1,81 @@
+"""What `hf:NAME#de#negative,neutral,positive` means, and what a classifier's labels do."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Final, NamedTuple, Self
+
+from stimmung.schemas.errors import InvalidRecordError, StimmungError, excerpt
+from stimmung.schemas.messages import Label
+from stimmung.schemas.spellings import is_label, parse_label, parse_language
+
+PREFIX: Final = "hf:"
+
+_FIVE_STARS: Final[tuple[Label, ...]] = "negative", "negative", "neutral", "positive", "positive"
+_STARS = re.compile(r"([1-5]) ?(stars?|sterne?)")
+_DEGREE = re.compile(r"^(very|somewhat|slightly|strongly|extremely|sehr|eher|leicht) ")
+
+
+class HubName(NamedTuple):
+    """`languages` and `labels` are empty unless the user has given them.
+
+    >>> HubName.parse("hf:acme/mood#de#neg,neu,pos")
+    HubName(source='acme/mood', languages=('de',), labels=('negative', 'neutral', 'positive'))
+    """
+
+    source: str
+    languages: tuple[str, ...] = ()
+    labels: tuple[Label, ...] = ()
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        source, *additions = text.removeprefix(PREFIX).split("#")
+        if not source:
+            raise StimmungError("a name on the hub, or a folder, has to follow")
+        name = cls(source)
+        for addition in additions:
+            words = [word.strip() for word in addition.split(",")]
+            codes = tuple(code for word in words if (code := parse_language(word)))
+            if any(map(is_label, words)):
+                name = name._replace(labels=tuple(map(_given_label, words)))
+            elif len(codes) == len(words):
+                name = name._replace(languages=codes)
+            else:
+                raise StimmungError(f"{excerpt(addition)} names neither languages nor labels")
+        return name
+
+    def meanings(self, classes: Sequence[str]) -> Sequence[Label]:
+        """Our label for each of the classifier's own.
+
+        >>> HubName("acme/mood").meanings(["Very Negative", "neutral", "POS"])
+        ['negative', 'neutral', 'positive']
+        """
+        listed = excerpt(", ".join(classes), 200)
+        if self.labels and len(self.labels) != len(classes):
+            raise StimmungError(f"{len(self.labels)} labels are given for its outputs {listed}")
+        found = self.labels or [_meaning(name, len(classes)) for name in classes]
+        meanings = [label for label in found if label]
+        if len(meanings) < len(classes):
+            raise StimmungError(
+                f"its labels {listed} do not say which mood they are. If you know, list them in "
+                f"that order, like {PREFIX}{self.source}#negative,neutral,positive"
+            )
+        if not {"negative", "positive"} <= set(meanings):
+            raise StimmungError(f"its labels {listed} do not tell positive from negative")
+        return meanings
+
+
+def _given_label(word: str) -> Label:
+    try:
+        return parse_label(word)
+    except InvalidRecordError as error:
+        raise StimmungError(str(error)) from None
+
+
+def _meaning(name: str, count: int) -> Label | None:
+    plain = name.strip().lower().replace("_", " ").replace("-", " ")
+    if stars := _STARS.fullmatch(plain):
+        return _FIVE_STARS[int(stars[1]) - 1] if count == len(_FIVE_STARS) else None
+    with suppress(InvalidRecordError):
+        return parse_label(_DEGREE.sub("", plain))
+    return None

@@ -1,0 +1,129 @@
+"""A fine-tuned encoder as it is served: quantized ONNX, which needs no PyTorch."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from hashlib import blake2b
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import msgspec
+import numpy as np
+
+from stimmung.models import extras
+from stimmung.models.arrays import Floats
+from stimmung.models.base import GRAPH_FILE, SETTINGS_FILE, TOKENIZER_FILE, Arrays
+from stimmung.models.evidence import Evidence
+from stimmung.models.text.language import Language
+from stimmung.models.token_model import TokenModel
+from stimmung.models.tokens import TokenBatch
+from stimmung.models.transformer.wording import to_pieces
+from stimmung.models.verdicts import RecentVerdicts, Verdict, joined
+from stimmung.schemas.messages import LABELS, Post
+
+if TYPE_CHECKING:
+    from onnxruntime import InferenceSession
+    from tokenizers import Tokenizer
+
+
+class Settings(msgspec.Struct):
+    """`digest` is of the graph and the tokenizer."""
+
+    encoder: str
+    digest: str
+
+
+@dataclass(eq=False, repr=False)
+class TransformerModel(TokenModel):
+    """The graph gives each word piece three logits for each corpus that it was trained on.
+
+    `habits` has a weight for each of those corpora. Their sum calibrates the probabilities.
+    """
+
+    method = "transformer"
+    tried_words = 3_000
+
+    encoder: str
+    graph: bytes
+    tokenizer: str
+    habits: Floats
+
+    def check_needs(self) -> None:
+        extras.require("onnx", "a transformer model")
+        # Started now, so that the first post does not wait for it.
+        self.evidence_on([""])
+
+    def with_habits(self, habits: Sequence[float] | Floats) -> Self:
+        return replace(self, habits=np.array(habits, dtype=float))
+
+    def save(self, folder: Path) -> None:
+        super().save(folder)
+        (folder / GRAPH_FILE).write_bytes(self.graph)
+        (folder / TOKENIZER_FILE).write_bytes(self.tokenizer.encode())
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name[0] != "_"}
+
+    def _predict(self, batch: TokenBatch, posts: Sequence[Post]) -> Evidence:
+        return self._recent.evidence(batch, posts, lambda some, _: self._verdicts(some))
+
+    def _weigh(self, batch: TokenBatch) -> Evidence:
+        return joined(batch, list(self._verdicts(batch)))
+
+    def _verdicts(self, batch: TokenBatch) -> Iterator[Verdict]:
+        """One at a time: quantization takes its scale from all of an input, neighbours included."""
+        for tokens in batch.by_post():
+            ids, owners = to_pieces(tokens, self.language, self._tokenizer)
+            [found] = self._session.run(None, {"ids": ids[None]})
+            shares = self.habits @ found.reshape(len(ids), -1, len(LABELS)) / len(ids)
+            parts = np.zeros((len(tokens), len(LABELS)))
+            np.add.at(parts, owners[owners >= 0], shares[owners >= 0])
+            yield Verdict(shares.sum(axis=0), parts)
+
+    @classmethod
+    def _load(cls, folder: Path, language: Language, arrays: Arrays) -> Self:
+        written = (folder / SETTINGS_FILE).read_bytes()
+        settings = msgspec.json.decode(written, type=Settings)
+        graph, tokenizer = ((folder / name).read_bytes() for name in (GRAPH_FILE, TOKENIZER_FILE))
+        model = cls(language, settings.encoder, graph, tokenizer.decode(), arrays["habits"])
+        if model._digest != settings.digest:
+            raise ValueError(f"{GRAPH_FILE} or {TOKENIZER_FILE} is not the file that was saved")
+        return model
+
+    def _arrays(self) -> Arrays:
+        return {"habits": self.habits}
+
+    def _settings(self) -> bytes:
+        return msgspec.json.encode(Settings(self.encoder, self._digest))
+
+    @cached_property
+    def _digest(self) -> str:
+        digest = blake2b(self.graph, digest_size=16)
+        digest.update(self.tokenizer.encode())
+        return digest.hexdigest()
+
+    @cached_property
+    def _recent(self) -> RecentVerdicts:
+        return RecentVerdicts()
+
+    @cached_property
+    def _tokenizer(self) -> "Tokenizer":
+        from tokenizers import Tokenizer
+
+        return Tokenizer.from_str(self.tokenizer)
+
+    @cached_property
+    def _session(self) -> "InferenceSession":
+        return session_of(self.graph)
+
+
+def session_of(graph: bytes) -> "InferenceSession":
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    # Idle threads would take the cores from the other stages.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS") or 0)
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])

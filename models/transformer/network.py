@@ -1,0 +1,116 @@
+"""An encoder with a linear layer on every word piece, and how it is fine-tuned."""
+
+from collections.abc import Sequence
+from hashlib import blake2b
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+import torch
+from tokenizers import Tokenizer
+from torch import Tensor, nn
+from transformers import AutoModel, PreTrainedModel
+
+from stimmung.models.arrays import Floats, Ints, lengths_of
+from stimmung.models.metrics import scores
+from stimmung.models.neural.loop import Schedule, Task, Trainer
+from stimmung.models.transformer import pretrained
+from stimmung.models.transformer.wording import Pieces
+from stimmung.schemas.errors import StimmungError, concerning
+from stimmung.schemas.messages import LABELS
+
+# Of a longer post, only the beginning is read.
+_MAX_PIECES = 160
+_SCORED_AT_ONCE = 64
+
+
+class Examples(NamedTuple):
+    """`gold` are places in `LABELS`. `corpora` say whose output layer each post is for."""
+
+    pieces: Sequence[Pieces]
+    gold: Ints
+    corpora: Ints
+
+
+class PieceScorer(nn.Module):
+    """A post's logits are the mean of its pieces', so each word has an exact share in them."""
+
+    def __init__(self, encoder: PreTrainedModel, outputs: int) -> None:
+        super().__init__()
+        self.encoder = encoder
+        # Few words are seen often enough to move, and updating them all is slow.
+        encoder.get_input_embeddings().requires_grad_(False)
+        self.dropout = nn.Dropout(0.1)
+        self.head = nn.Linear(encoder.config.hidden_size, outputs)
+
+    @classmethod
+    def pretrained(cls, name: str, corpora: int, seed: int) -> tuple[Self, Tokenizer]:
+        torch.manual_seed(seed)
+        with concerning(name):
+            encoder, tokenizer, missing = pretrained.load(name, AutoModel, _MAX_PIECES)
+            if lacking := sorted(key for key in missing if not key.startswith("pooler")):
+                raise StimmungError(f"its weights lack {lacking[0]}")
+            if encoder.config.is_encoder_decoder:
+                raise StimmungError("it has a decoder too; name an encoder, such as a BERT")
+        return cls(encoder, corpora * len(LABELS)), tokenizer
+
+    def forward(self, ids: Tensor, mask: Tensor | None = None) -> Tensor:
+        states = self.encoder(input_ids=ids, attention_mask=mask).last_hidden_state
+        logits: Tensor = self.head(self.dropout(states))
+        return logits
+
+    def by_post(self, posts: Sequence[Pieces]) -> Tensor:
+        """Logits by post, corpus and label."""
+        rows, device = [torch.from_numpy(post.ids) for post in posts], self.head.weight.device
+        padding = self.encoder.config.pad_token_id or 0
+        ids = nn.utils.rnn.pad_sequence(rows, True, padding).to(device)
+        lengths = torch.tensor([[len(row)] for row in rows], device=device)
+        mask = torch.arange(ids.shape[1], device=device) < lengths
+        sums: Tensor = (self(ids, mask).float() * mask[..., None]).sum(dim=1)
+        return (sums / lengths).view(len(posts), -1, len(LABELS))
+
+    @torch.no_grad()
+    def logits(self, posts: Sequence[Pieces]) -> Floats:
+        order = np.argsort(lengths_of([post.ids for post in posts]), kind="stable")
+        batches = np.split(order, range(_SCORED_AT_ONCE, len(order), _SCORED_AT_ONCE))
+        found = torch.cat([self.by_post([posts[row] for row in rows]) for rows in batches])
+        return found.cpu().numpy()[np.argsort(order)]
+
+
+def fine_tune(
+    network: PieceScorer,
+    train: Examples,
+    dev: Examples | None,
+    schedule: Schedule,
+    checkpoint: Path | None,
+) -> None:
+    weights = _label_weights(train)
+
+    def loss(rows: Ints) -> Tensor:
+        logits = network.by_post([train.pieces[row] for row in rows])
+        gold, corpora, weight = (
+            torch.from_numpy(column[rows]).to(logits.device)
+            for column in (train.gold, train.corpora, weights)
+        )
+        own = logits[torch.arange(len(rows)), corpora]
+        return (nn.functional.cross_entropy(own, gold, reduction="none") * weight).mean()
+
+    def macro_f1() -> float:
+        assert dev
+        guesses = network.logits(dev.pieces)[np.arange(len(dev.gold)), dev.corpora].argmax(axis=1)
+        pairs = zip(dev.gold, guesses, strict=True)
+        return scores((LABELS[gold], LABELS[guess]) for gold, guess in pairs).macro_f1
+
+    ids = [post.ids for post in train.pieces]
+    data = np.concatenate([*ids, train.gold, train.corpora])
+    fingerprint = f"{network.encoder.name_or_path} {blake2b(data.tobytes()).hexdigest()}"
+    task = Task(lengths_of(ids), loss, macro_f1 if dev else None, fingerprint)
+    Trainer(network, task, schedule, checkpoint).train()
+
+
+def _label_weights(train: Examples) -> Floats:
+    """Halfway to equal labels within each corpus: between the best accuracy and the best recall."""
+    cells = train.corpora * len(LABELS) + train.gold
+    weights = (np.bincount(train.corpora)[train.corpora] / np.bincount(cells)[cells]) ** 0.5
+    balanced: Floats = (weights / weights.mean()).astype(np.float32)
+    return balanced
