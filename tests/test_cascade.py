@@ -26,7 +26,10 @@ def load_slow(folder):
     model = load(folder)
     if folder.name == "slow":
         predict, model.is_quick = model.predict, False
-        model.predict = lambda batch, posts: time.sleep({seconds} * len(posts)) or predict(batch, posts)
+        def predict_slowly(batch, posts):
+            time.sleep({seconds} * len(posts))
+            return predict(batch, posts)
+        model.predict = predict_slowly
     return model
 folders.load = load_slow
 """
