@@ -5,7 +5,8 @@ SHARED := $(or $(STIMMUNG_SHARED),../shared)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo test lint spacy torch services models bench bench-capacity bench-learning bench-thesis
+.PHONY: demo test lint spacy torch services teachers models
+.PHONY: bench bench-capacity bench-learning bench-tiers bench-thesis
 
 demo: .venv/with-test
 	@$(BIN)/stimmung demo
@@ -31,8 +32,12 @@ torch: .venv/with-torch
 services:
 	@$(PYTHON) ops/services.py --kafka-port $(KAFKA_PORT) --redis-port $(REDIS_PORT)
 
-models: .venv/with-recipes
-	$(if $(CORPORA),,$(error Name the corpora: make models CORPORA=folder))
+# Both go on where they were interrupted.
+teachers: .venv/with-torch
+	$(if $(CORPORA),,$(error Name the corpora: make $(MAKECMDGOALS) CORPORA=folder))
+	$(BIN)/python ops/models/teachers.py "$(CORPORA)"
+
+models: .venv/with-recipes teachers
 	$(BIN)/python ops/models/build.py "$(CORPORA)"
 
 bench: .venv/with-bench
@@ -43,6 +48,10 @@ bench-capacity: .venv/with-bench
 
 bench-learning: .venv/with-test
 	@PYTHONPATH=ops $(BIN)/python -m bench.learning "$(or $(CORPORA),$(SHARED)/corpora)"
+
+# Needs the output of `make teachers`.
+bench-tiers: .venv/with-bench .venv/with-torch
+	@OMP_NUM_THREADS=1 PYTHONPATH=ops $(BIN)/python -m bench.tiers "$(or $(CORPORA),$(SHARED)/corpora)" $(ONLY)
 
 # Every figure in docs/methods.md. LEXICONS holds the thesis's lexicons, as that page says.
 bench-thesis: .venv/with-spacy

@@ -1,7 +1,7 @@
 """NumPy's types, runs of items that lie in a row, and arrays as bytes."""
 
 import io
-from collections.abc import Sequence, Sized
+from collections.abc import Iterator, Sequence, Sized
 from itertools import pairwise
 from typing import Any, TypeAlias, TypeVar
 
@@ -18,6 +18,18 @@ T = TypeVar("T")
 
 def lengths_of(runs: Sequence[Sized]) -> Ints:
     return np.fromiter(map(len, runs), np.intp, len(runs))
+
+
+def equally_long(runs: Sequence[Sized], most_items: int) -> Iterator[Ints]:
+    """The numbers of runs that can be stacked without padding. Empty runs are left out.
+
+    >>> [rows.tolist() for rows in equally_long(["ab", "c", "de", "", "fg"], 4)]
+    [[1], [0, 2], [4]]
+    """
+    lengths = lengths_of(runs)
+    for length in distinct(lengths[lengths > 0]).tolist():
+        rows, step = np.flatnonzero(lengths == length), max(1, most_items // length)
+        yield from np.split(rows, range(step, len(rows), step))
 
 
 def changes(numbers: Ints) -> Bools:

@@ -13,6 +13,7 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from stimmung.models.arrays import Bools, Floats, unpack
+from stimmung.models.embeddings import Embeddings
 from stimmung.models.evidence import Evidence
 from stimmung.models.online.adaptation import Adaptation
 from stimmung.models.text.language import Language
@@ -96,6 +97,11 @@ class Model(ABC):
         """False where it needs posts that bring their own analysis."""
         return True
 
+    @property
+    def format(self) -> int:
+        """The oldest that holds it, so that as many releases as possible can read its folder."""
+        return 2 if self.adaptations else 1
+
     @cached_property
     def name(self) -> str:
         """Changes with the data, so that nothing learned on one model is used on another."""
@@ -114,6 +120,13 @@ class Model(ABC):
     def evidence_on(self, texts: Iterable[str | Post]) -> Evidence:
         posts = as_posts(texts)
         return self.predict(self.language.analyze([post.text for post in posts]), posts)
+
+    def logits_in_bulk(self, texts: Sequence[str]) -> Floats:
+        """For a teacher, whose answer may depend a little on the other texts if that is faster."""
+        return self.evidence_on(texts).logits
+
+    def embeddings(self) -> Embeddings | None:
+        return None
 
     @abstractmethod
     def account(self, post: Post) -> Account: ...

@@ -92,13 +92,13 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
         spelled = list(y)
         train, held_out = _labelled(texts, spelled), labelled_pairs(dev)
         spellings = dict(zip(train.labels, spelled, strict=True))
-        if missing := [label for label in LABELS if label not in spellings]:
-            raise StimmungError(
-                f"no post is labelled {missing[0]}; training needs all three labels"
-            )
+        self._check_labels(train.labels)
         language = folders.shipped_language(self.lang) if isinstance(self.lang, str) else self.lang
         model = self._train(language, train, held_out, **more)
-        return self._use(model, [spellings[label] for label in LABELS])
+        return self._use(model, [spellings.get(label, label) for label in LABELS])
+
+    def _check_labels(self, labels: Sequence[Label]) -> None:
+        require_all_labels(labels)
 
     def _use(self, model: Model, classes: Sequence[str] = LABELS) -> Self:
         self.model_ = model
@@ -108,6 +108,11 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
     def _evidence(self, texts: Iterable[str | Post]) -> Evidence:
         check_is_fitted(self)
         return self.model_.evidence_on(texts)
+
+
+def require_all_labels(labels: Sequence[Label]) -> None:
+    if missing := [label for label in LABELS if label not in labels]:
+        raise StimmungError(f"no post is labelled {missing[0]}; training needs all three labels")
 
 
 def labelled_pairs(pairs: Iterable[tuple[str | Post, str]]) -> Labelled:

@@ -20,8 +20,8 @@ from stimmung.models.text.language import Language
 from stimmung.models.transformer.hub_names import PREFIX, HubName
 from stimmung.schemas.errors import StimmungError, concerning, excerpt
 
-# Format 2 adds what an exported version has learned. Other models are still written in format 1.
-FORMAT: Final = 2
+# Format 2 adds what an exported version has learned, and 3 the `fast` method's window layer.
+FORMAT: Final = 3
 SHIPPED_LANGUAGES: Final = ("de", "en")
 _MANIFEST = "model.json"
 
@@ -143,7 +143,7 @@ def save(model: Model, folder: Path) -> None:
     # Written aside first, so that a full disk leaves the former model whole.
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
         model.save(Path(scratch))
-        manifest = Manifest(FORMAT if model.adaptations else 1, model.method, model.language.code)
+        manifest = Manifest(model.format, model.method, model.language.code)
         (Path(scratch) / _MANIFEST).write_bytes(msgspec.json.encode(manifest) + b"\n")
         for name in SETTINGS_FILE, GRAPH_FILE, TOKENIZER_FILE:
             (folder / name).unlink(missing_ok=True)

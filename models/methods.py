@@ -80,6 +80,7 @@ METHODS: Final = {
             "FastClassifier",
             "Stimmung's own",
             "logistic regression on hashed n-grams and lexicon scores",
+            options=("teacher", "unlabelled", "variations"),
         ),
         Method(
             "hu-liu",

@@ -52,6 +52,19 @@ def scores(outcomes: Iterable[Outcome] | Counter[Outcome]) -> Scores:
     )
 
 
+def calibration_error(answers: Iterable[tuple[float, bool]], bins: int = 15) -> float:
+    """The expected calibration error, from each label's probability and whether it was right.
+
+    >>> round(calibration_error([(0.9, True), (0.9, False), (0.5, True), (0.5, False)]), 2)
+    0.2
+    """
+    gaps, count = [0.0] * bins, 0
+    for probability, is_right in answers:
+        gaps[min(int(probability * bins), bins - 1)] += probability - is_right
+        count += 1
+    return sum(map(abs, gaps)) / (count or 1)
+
+
 def _class_scores(label: Label, counts: Counter[Outcome]) -> ClassScores:
     right = counts[label, label]
     given = sum(counts[gold, label] for gold in LABELS)

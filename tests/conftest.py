@@ -46,6 +46,12 @@ def models():
 
 
 @pytest.fixture(scope="session")
+def former_model():
+    """The linear German model of 0.1.0, in folder format 1."""
+    return ROOT / "tests/data/fast-de-64ea0031"
+
+
+@pytest.fixture(scope="session")
 def shared():
     folder = Path(os.environ.get("STIMMUNG_SHARED", ROOT.parent / "shared")).resolve()
     if not (folder / "corpora").is_dir():

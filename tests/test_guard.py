@@ -224,10 +224,18 @@ def test_the_models_command(stimmung, write_lines, tmp_path):
     assert classified("--model", "retrained", "--state", "elsewhere")["label"] == "positive"
 
 
-def test_a_state_in_format_1_opens_whole(models, tmp_path):
-    """It has twelve posts, eight samples and two corrections for them, and one early label."""
+def test_a_state_in_format_1_keeps_its_labels_for_a_newer_model(models, tmp_path):
     shutil.copy(Path(__file__).parent / "data/state-format-1.sqlite", tmp_path / FILE)
     pipeline = Pipeline(models, SqliteStore(tmp_path))
+    assert (pipeline.quality().count, pipeline.quality().corrections.count) == (8, 2)
+    assert order(pipeline, Promote, True).learned == 10
+    assert probe(pipeline).label == "positive"
+
+
+def test_a_state_in_format_1_opens_whole(former_model, tmp_path):
+    """It has twelve posts, eight samples and two corrections for them, and one early label."""
+    shutil.copy(Path(__file__).parent / "data/state-format-1.sqlite", tmp_path / FILE)
+    pipeline = Pipeline(Models([former_model]), SqliteStore(tmp_path))
     assert (probe(pipeline).model.version, probe(pipeline).probabilities["positive"]) == (
         2,
         0.893358,

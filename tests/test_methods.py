@@ -296,5 +296,5 @@ def test_a_model_that_replaces_another_leaves_nothing_of_it(tmp_path):
         type(new("musto")).load(tmp_path)
 
 
-def test_a_shipped_models_name_stays_what_stored_states_know(models):
-    assert models["de"].name == "fast-de-64ea0031"
+def test_a_models_name_stays_what_stored_states_know(former_model):
+    assert folders.load(former_model).name == "fast-de-64ea0031"

@@ -121,6 +121,13 @@ def test_trained_on_the_command_line_it_is_served_without_pytorch(stimmung, writ
     habits = (model.with_habits(habit).evidence_on(["super"]) for habit in ([1, 0], [0, 1]))
     assert [evidence.labels() for evidence in habits] == [["positive"], ["negative"]]
 
+    texts = [post["text"] for post in GERMAN]
+    np.testing.assert_allclose(
+        model.logits_in_bulk(texts), model.evidence_on(texts).logits, atol=0.3
+    )
+    good, also_good, bad = model.embeddings().of(["super", "toll", "schlecht"])
+    assert good @ also_good > good @ bad
+
     graph = tmp_path / "model/model.onnx"
     graph.write_bytes(graph.read_bytes()[:-9])
     with pytest.raises(StimmungError, match=r"damaged .model\.onnx"):

@@ -43,9 +43,13 @@ def token_cells(tokens: Sequence[str]) -> Cells:
     return join_cells([word_cells(words, BITS), grams, shouts])
 
 
+def length_scale(batch: TokenBatch) -> Floats:
+    return np.repeat(np.maximum(batch.lengths, 1) ** -0.5, batch.lengths)
+
+
 def context(batch: TokenBatch, hashes: Hashes) -> Context:
     """`hashes` are the word hashes of the batch's tokens in lower case."""
-    scale = np.repeat(np.maximum(batch.lengths, 1) ** -0.5, batch.lengths)
+    scale = length_scale(batch)
     hits, negated = _hit_cells(batch)
     # What a model has learned about "not" and about "bad" does not hold for "not bad".
     scale[negated] = 0

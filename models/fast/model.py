@@ -11,6 +11,7 @@ from stimmung.models.arrays import Floats, scaled
 from stimmung.models.base import Arrays
 from stimmung.models.evidence import Evidence
 from stimmung.models.fast import features
+from stimmung.models.fast.window import Window, places_among
 from stimmung.models.hashing import word_hashes
 from stimmung.models.strings import StringTable
 from stimmung.models.text.language import Language
@@ -21,7 +22,7 @@ from stimmung.schemas.messages import LABELS
 
 @dataclass(eq=False)
 class FastModel(TokenModel):
-    """Each array has a column for each of `LABELS`."""
+    """Each array has a column for each of `LABELS`. Only a distilled model has a `window`."""
 
     method = "fast"
     is_quick = True
@@ -29,37 +30,51 @@ class FastModel(TokenModel):
     hashed: Floats
     hits: Floats
     bias: Floats
+    window: Window | None = None
 
     def __post_init__(self) -> None:
         rows = (1 << features.BITS, features.HIT_COLUMNS, 1)
-        for array, count in zip(self._arrays().values(), rows, strict=True):
+        for array, count in zip((self.hashed, self.hits, self.bias), rows, strict=True):
             if array.shape != (count, len(LABELS)) or array.dtype.kind != "f":
                 raise ValueError("the weights have the wrong shape")
+        if self.window:
+            self.window.check()
+
+    @property
+    def format(self) -> int:
+        return 3 if self.window else super().format
 
     def _weigh(self, batch: TokenBatch) -> Evidence:
         rows = batch.look_up(self._table)
         context = features.context(batch, rows[:, -1].astype(np.uint64))
-        by_token = scaled(rows[:, :-1], context.scale)
+        by_token = scaled(rows[:, :-2], context.scale)
         by_token += scaled(self.hashed.take(context.pair_buckets, axis=0), context.pair_scale)
         hits = context.hits
         np.add.at(by_token, hits.rows, scaled(self.hits[hits.buckets], hits.values))
+        if self.window:
+            in_window = self.window.by_token(batch, rows[:, -2].astype(np.intp))
+            by_token += scaled(in_window, features.length_scale(batch))
         return Evidence(batch, batch.totals(by_token) + self.bias, by_token)
 
     @classmethod
     def _load(cls, folder: Path, language: Language, arrays: Arrays) -> Self:
-        return cls(language, arrays["hashed"], arrays["hits"], arrays["bias"])
+        window = Window(*(arrays[name] for name in Window._fields)) if "kernel" in arrays else None
+        return cls(language, arrays["hashed"], arrays["hits"], arrays["bias"], window)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_table"}
 
     def _arrays(self) -> Arrays:
-        return {"hashed": self.hashed, "hits": self.hits, "bias": self.bias}
+        linear = {"hashed": self.hashed, "hits": self.hits, "bias": self.bias}
+        return linear | (self.window._asdict() if self.window else {})
 
     @cached_property
     def _table(self) -> StringTable:
         return StringTable(self._token_rows)
 
     def _token_rows(self, tokens: list[str]) -> Floats:
-        """The summed weights of each token's own features, and its hash."""
+        """Each token's own features' summed weights, its row in the window layer, and its hash."""
         weights = features.token_cells(tokens).times(self.hashed, len(tokens))
-        return np.column_stack([weights, word_hashes([token.lower() for token in tokens])])
+        hashes = word_hashes([token.lower() for token in tokens])
+        places = places_among(self.window.words, hashes) if self.window else np.zeros(len(tokens))
+        return np.column_stack([weights, places, hashes])

@@ -13,8 +13,9 @@ import torch
 from tokenizers import Tokenizer
 from transformers import AutoModelForSequenceClassification, PreTrainedModel
 
-from stimmung.models.arrays import Bools, Floats, lengths_of
+from stimmung.models.arrays import Bools, Floats, equally_long
 from stimmung.models.base import Account, Arrays, Hideable, Model
+from stimmung.models.embeddings import Embeddings
 from stimmung.models.evidence import Evidence
 from stimmung.models.neural.loop import device
 from stimmung.models.text.language import Language
@@ -27,7 +28,7 @@ from stimmung.schemas.messages import LABELS, Post
 
 log = logging.getLogger(__name__)
 
-_AT_ONCE = 32
+_PIECES_AT_ONCE = 1_024
 # For a label that the classifier lacks. The learner needs finite logits.
 _LEAST_PROBABILITY = 1e-5
 _COMMON_WORDS = 300
@@ -65,21 +66,21 @@ class HubClassifier:
         return [one for one, share in zip(languages, shares, strict=True) if share >= least]
 
     def logits(self, texts: Sequence[str]) -> Floats:
-        """Posts of one length go together, so that no padding is needed."""
         encodings = [self._tokenizer.encode(_encodable(text)) for text in texts]
-        lengths = lengths_of(encodings)
         probabilities = np.full((len(texts), len(LABELS)), 1 / len(LABELS))
-        for length in set(lengths.tolist()) - {0}:
-            alike = np.flatnonzero(lengths == length)
-            # A decoder without a padding token takes one post at a time.
-            step = 1 if self._network.config.pad_token_id is None else _AT_ONCE
-            for rows in np.split(alike, range(step, len(alike), step)):
-                ids = torch.tensor([encodings[row].ids for row in rows], device=device())
-                with self._lock, torch.inference_mode():
-                    found = self._network(input_ids=ids).logits.softmax(dim=1)
-                probabilities[rows] = found.cpu().numpy() @ self._merging
+        # A decoder without a padding token takes one post at a time.
+        pieces = 1 if self._network.config.pad_token_id is None else _PIECES_AT_ONCE
+        for rows in equally_long(encodings, pieces):
+            ids = torch.tensor([encodings[row].ids for row in rows], device=device())
+            with self._lock, torch.inference_mode():
+                found = self._network(input_ids=ids).logits.softmax(dim=1)
+            probabilities[rows] = found.cpu().numpy() @ self._merging
         logits: Floats = np.log(np.maximum(probabilities, _LEAST_PROBABILITY))
         return logits
+
+    def embeddings(self) -> Embeddings:
+        table = self._network.get_input_embeddings().weight
+        return Embeddings(self._tokenizer, table.detach().cpu().numpy())
 
     def _share_known(self, language: Language) -> float:
         words = language.normalizer.vocabulary.seen_words()[:_COMMON_WORDS]
@@ -99,6 +100,9 @@ class HubModel(Model):
     @property
     def method(self) -> str:
         return f"hf-{Path(self.classifier.source).resolve().name}"
+
+    def embeddings(self) -> Embeddings:
+        return self.classifier.embeddings()
 
     def account(self, post: Post) -> Account:
         return Account("This model does not say which words decided; --lime finds them.", [])

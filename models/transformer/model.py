@@ -12,8 +12,9 @@ import msgspec
 import numpy as np
 
 from stimmung.models import extras
-from stimmung.models.arrays import Floats
+from stimmung.models.arrays import Floats, equally_long
 from stimmung.models.base import GRAPH_FILE, SETTINGS_FILE, TOKENIZER_FILE, Arrays
+from stimmung.models.embeddings import Embeddings
 from stimmung.models.evidence import Evidence
 from stimmung.models.text.language import Language
 from stimmung.models.token_model import TokenModel
@@ -25,6 +26,8 @@ from stimmung.schemas.messages import LABELS, Post
 if TYPE_CHECKING:
     from onnxruntime import InferenceSession
     from tokenizers import Tokenizer
+
+_BULK_PIECES = 256
 
 
 class Settings(msgspec.Struct):
@@ -56,6 +59,27 @@ class TransformerModel(TokenModel):
 
     def with_habits(self, habits: Sequence[float] | Floats) -> Self:
         return replace(self, habits=np.array(habits, dtype=float))
+
+    def logits_in_bulk(self, texts: Sequence[str]) -> Floats:
+        if self.adaptations:
+            return super().logits_in_bulk(texts)
+        posts = self.language.normalize(texts).by_post()
+        ids = [to_pieces(tokens, self.language, self._tokenizer).ids for tokens in posts]
+        logits = np.zeros((len(ids), len(LABELS)))
+        for rows in equally_long(ids, _BULK_PIECES):
+            [found] = self._session.run(None, {"ids": np.array([ids[row] for row in rows])})
+            logits[rows] = self.habits @ found.mean(axis=1).reshape(len(rows), -1, len(LABELS))
+        return logits
+
+    def embeddings(self) -> Embeddings | None:
+        import onnx
+
+        weights = onnx.load_from_string(self.graph).graph.initializer
+        count = self._tokenizer.get_vocab_size()
+        for table in weights:
+            if "embed" in table.name and len(table.dims) == 2 and table.dims[0] >= count:
+                return Embeddings(self._tokenizer, onnx.numpy_helper.to_array(table).astype("f"))
+        return None
 
     def save(self, folder: Path) -> None:
         super().save(folder)

@@ -1,4 +1,4 @@
-"""Rebuilds the shipped models: `make models CORPORA=folder`.
+"""Rebuilds the shipped models from the teachers: `make models CORPORA=folder`.
 
 Reads only the training and development splits of the corpora whose licences allow shipping.
 """
@@ -6,63 +6,63 @@ Reads only the training and development splits of the corpora whose licences all
 import argparse
 import logging
 import sys
-from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
-from typing import Any
 
+import corpora
 from frames import framed_words
 from languages import build_language
+from teachers import FOLDER
 
 from stimmung.models import folders
+from stimmung.models.distillation.student import distilled
+from stimmung.models.distillation.teaching import Lessons, taught, words_to_learn
+from stimmung.models.estimator import labelled_pairs
 from stimmung.models.fast.estimator import FastClassifier
-from stimmung.schemas.decoding import EXAMPLES, POSTS, Example, Target
 from stimmung.schemas.errors import StimmungError
-from stimmung.schemas.messages import Label, Post
-from stimmung.schemas.readers import Reject, Unusable, read
 
 
 @dataclass(frozen=True)
 class Recipe:
-    corpora: tuple[str, ...]
-    unlabelled: tuple[str, ...]
     # What a synthetic post counts for beside a real one.
     frame_weight: float
+    # For each corpus.
+    variations: int
+    window_share: float
 
 
-RECIPES = {
-    "de": Recipe(("potts", "sb10k"), ("unlabelled/de-2018.jsonl",), frame_weight=0.3),
-    "en": Recipe(("tweeteval",), (), frame_weight=1.0),
-}
-
-
-def records(file: Path, target: Target[Any]) -> Iterator[object]:
-    for record in read(file, target):
-        if isinstance(record, Reject | Unusable):
-            raise StimmungError(str(record))
-        yield record
-
-
-def split(root: Path, recipe: Recipe, name: str) -> list[tuple[str, Label]]:
-    examples = []
-    for corpus in recipe.corpora:
-        for record in records(root / corpus / f"{name}.jsonl", EXAMPLES):
-            if isinstance(record, Example):
-                examples.append((record.post.text, record.label))
-    return examples
+RECIPES = {"de": Recipe(0.3, 55_000, 0.4), "en": Recipe(1.0, 170_000, 0.7)}
 
 
 def build(lang: str, root: Path) -> None:
-    recipe = RECIPES[lang]
-    train = split(root, recipe, "train")
-    posts = [post for name in recipe.unlabelled for post in records(root / name, POSTS)]
-    unlabelled = [post.text for post in posts if isinstance(post, Post)]
-    language = build_language(lang, [text for text, _ in train] + unlabelled)
-    frames = framed_words(language)
+    recipe, splits = RECIPES[lang], corpora.labelled(root, lang, "train")
+    # A corpus's posts, and what is made of them, are labelled in that corpus's habits.
+    sources = {
+        name: [text for text, _ in split]
+        for name, split in zip(corpora.LABELLED[lang], splits, strict=True)
+    }
+    if unlabelled := corpora.unlabelled(root, lang):
+        sources[lang] = unlabelled
+    posts = list(chain(*sources.values()))
+    language = build_language(lang, posts)
+
+    train, frames = list(chain(*splits)), framed_words(language)
     texts, labels = zip(*train, *frames, strict=True)
     weights = [1.0] * len(train) + [recipe.frame_weight] * len(frames)
-    dev = split(root, recipe, "dev")
-    FastClassifier(language).fit(texts, labels, weights, dev=dev).save(folders.shipped(lang))
+    dev = list(chain(*corpora.labelled(root, lang, "dev")))
+    linear = FastClassifier(language).fit(texts, labels, weights, dev=dev).model_
+
+    teacher = folders.load(FOLDER / lang)
+    words = words_to_learn(language, posts, teacher)
+    lessons = [Lessons.of_gold(texts, labels, weights)]
+    for seed, (name, some) in enumerate(sources.items()):
+        own, checkpoint = folders.load(FOLDER / name), FOLDER / f"{name}.answers"
+        lessons.append(taught(own, some, words, recipe.variations, checkpoint, seed))
+    model = distilled(
+        linear, teacher, Lessons.joined(lessons), words, labelled_pairs(dev), [recipe.window_share]
+    )
+    folders.save(model, folders.shipped(lang))
 
 
 if __name__ == "__main__":
@@ -70,7 +70,8 @@ if __name__ == "__main__":
     parser.add_argument("corpora", type=Path, help="holds potts/, sb10k/, tweeteval/, unlabelled/")
     parser.add_argument("--lang", choices=RECIPES, action="append")
     arguments = parser.parse_args()
-    logging.basicConfig(level=logging.INFO, format="%(message)s")
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("stimmung").setLevel(logging.INFO)
     try:
         for code in arguments.lang or RECIPES:
             build(code, arguments.corpora)

@@ -8,13 +8,10 @@ import random
 
 from languages import own_polarity
 
+from stimmung.models.distillation.variations import FRAMES
 from stimmung.models.text.language import Language
 from stimmung.schemas.messages import Label
 
-FRAMES = {
-    "de": "{}|{}!|#{}|Das ist {}|Das war {}.|Heute {}|Ich finde das {}|Was für ein {}|so {}",
-    "en": "{}|{}!|#{}|This is {}|That was {}.|Today {}|I find it {}|What a {}|so {}",
-}
 NEGATED_FRAMES = {
     "de": "nicht {}|Das ist nicht {}|Das war gar nicht {}.|kein {}|nie {}",
     "en": "not {}|This isn't {}|That wasn't very {}.|no {}|never {}|I don't {} it",

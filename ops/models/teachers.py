@@ -31,7 +31,9 @@ def train(lang: str, root: Path) -> None:
 
     names, devs = corpora.LABELLED[lang], corpora.labelled(root, lang, "dev")
     habits = np.eye(len(names))
-    versions = zip([*names, lang], [*habits, habits.mean(axis=0)], [*devs, chain(*devs)], strict=True)
+    versions = zip(
+        [*names, lang], [*habits, habits.mean(axis=0)], [*devs, chain(*devs)], strict=True
+    )
     for name, habit, dev in versions:
         folders.save(calibrated(model.with_habits(habit), labelled_pairs(dev)), FOLDER / name)
 

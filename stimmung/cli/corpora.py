@@ -11,12 +11,11 @@ from typing import TypeVar
 import click
 
 from stimmung.cli.intake import Intake, progress
-from stimmung.schemas.decoding import EXAMPLES, POSTS, Example, Target
+from stimmung.schemas.decoding import EXAMPLES, POSTS, POSTS_OR_EXAMPLES, Example, Target
 from stimmung.schemas.errors import StimmungError
-from stimmung.schemas.messages import Post
+from stimmung.schemas.messages import Deletion, Post
 
 T = TypeVar("T")
-P = TypeVar("P", Post, Example)
 
 # Below this share, posts in a second language are strays; above it, the user has to choose.
 _STRAY_SHARE = 0.2
@@ -51,6 +50,19 @@ class Corpora:
             raise StimmungError(f"{', '.join(files)}: no post with a gold label")
         return self._in_language(examples, [one.post for one in examples], files, lang)
 
+    def posts_or_examples(
+        self, files: Sequence[str], lang: str | None = None
+    ) -> tuple[str, list[Post], list[Example]]:
+        """Those without a gold label, and those with one."""
+        found = [
+            one for one in self.read(files, POSTS_OR_EXAMPLES) if not isinstance(one, Deletion)
+        ]
+        if not (posts := [one.post if isinstance(one, Example) else one for one in found]):
+            raise StimmungError(f"{', '.join(files)}: no post")
+        lang, kept = self._in_language(found, posts, files, lang)
+        examples = [one for one in kept if isinstance(one, Example)]
+        return lang, [one for one in kept if isinstance(one, Post)], examples
+
     def posts(self, files: Sequence[str], lang: str | None = None) -> tuple[str, list[Post]]:
         posts = self._posts_in(*files)
         return self._in_language(posts, posts, files, lang)
@@ -61,8 +73,8 @@ class Corpora:
         return posts
 
     def _in_language(
-        self, records: Sequence[P], posts: Sequence[Post], files: Sequence[str], lang: str | None
-    ) -> tuple[str, list[P]]:
+        self, records: Sequence[T], posts: Sequence[Post], files: Sequence[str], lang: str | None
+    ) -> tuple[str, list[T]]:
         lang, names = lang or self._chosen or _main_language(posts), ", ".join(files)
         kept = [one for one, post in zip(records, posts, strict=True) if post.lang in (lang, None)]
         if not kept:

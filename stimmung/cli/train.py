@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,17 +10,35 @@ from stimmung.cli.intake import Intake, progress
 from stimmung.cli.logs import show_log
 from stimmung.cli.methods import method_options, parameters
 from stimmung.models.methods import CLASSIFIERS, METHODS, PARTS
+from stimmung.schemas.decoding import Example
+from stimmung.schemas.messages import Post
 
 
 @click.command()
 @click.argument("name", type=click.Choice(list(METHODS), case_sensitive=False), metavar="METHOD")
-@click.argument("files", nargs=-1, required=True, type=options.SOURCE)
+@click.argument("files", nargs=-1, type=options.SOURCE)
 @click.option("--dev", multiple=True, type=options.SOURCE, help="A corpus to tune on.")
 @click.option(
     "--also",
     multiple=True,
     type=options.SOURCE,
     help="For transformer: a corpus with other labelling habits, to learn from but not to follow.",
+)
+@click.option(
+    "--teacher", type=options.MODEL, help="For fast: a slow, accurate model to learn from."
+)
+@click.option(
+    "--unlabelled",
+    multiple=True,
+    type=options.SOURCE,
+    help="Posts for the teacher to label, such as your feed's. Labels in the file are ignored.",
+)
+@click.option(
+    "--variations",
+    type=click.IntRange(1, 10_000_000),
+    metavar="N",
+    show_default="100,000",
+    help="How many texts are made of the posts, for the teacher to label.",
 )
 @click.option(
     "-o",
@@ -42,7 +61,6 @@ def train(
     name: str,
     files: tuple[str, ...],
     dev: tuple[str, ...],
-    also: tuple[str, ...],
     output: Path,
     without: tuple[str, ...],
     intake: Intake,
@@ -51,37 +69,48 @@ def train(
     """Train a model for one language on labelled corpora.
 
     `stimmung methods` lists each METHOD and its parts. With --lang, posts that are tagged with
-    another language are left out.
+    another language are left out. A transformer or a teacher that is interrupted goes on from
+    DIR.checkpoint when the command is repeated.
     """
     from stimmung.models import folders
 
     method = METHODS[name]
     method.check_parts(without)
     folders.check_destination(output)
-    given = parameters(intake, also=also, **settings)
+    given = parameters(intake, **settings)
     for unused in sorted(given.keys() - set(method.options)):
         click.echo(f"{name} has no use for --{unused.replace('_', '-')}.", err=True)
         del given[unused]
     if without:
         given["without"] = without
 
+    if "teacher" not in given and given.keys() & {"unlabelled", "variations"}:
+        raise click.UsageError("--unlabelled and --variations need a --teacher.")
+    if not (files or "unlabelled" in given):
+        raise click.UsageError("Missing argument 'FILES...'.")
+
     corpora = Corpora(intake)
-    lang, examples = corpora.examples(files)
+    data: dict[str, Any] = {}
+    if "teacher" in given:
+        lang, examples, data["unlabelled"] = _for_teacher(
+            corpora, files, given.pop("unlabelled", ())
+        )
+    else:
+        lang, examples = corpora.examples(files)
     held_out = corpora.examples(dev, lang)[1] if dev else []
-    data = {}
     if others := [corpora.examples([file], lang)[1] for file in given.pop("also", ())]:
         data["also"] = [[(one.post, one.label) for one in corpus] for corpus in others]
-    checkpoint = Path(f"{output.resolve()}.checkpoint")
-    if method.is_pretrained:
-        given["checkpoint"] = checkpoint
-    click.echo(f"Training {name} on {len(examples):,} posts in {lang}.", err=True)
+    if method.is_pretrained or "teacher" in given:
+        given["checkpoint"] = Path(f"{output.resolve()}.checkpoint")
+    count = len(examples) + len(data.get("unlabelled", ()))
+    click.echo(f"Training {name} on {count:,} posts in {lang}.", err=True)
     estimator = method.estimator(lang=lang, **given)
     show_log()
     with progress("Training"):
         estimator.fit_examples(examples, held_out, **data)
     estimator.save(output)
-    if method.is_pretrained:
-        checkpoint.unlink()
+    if "checkpoint" in given:
+        given["checkpoint"].unlink()
     click.echo(f"Saved {estimator.model_.name} for --model {output}")
     if not estimator.model_.reads_text:
         click.echo(
@@ -89,3 +118,13 @@ def train(
             "on raw text.",
             err=True,
         )
+
+
+def _for_teacher(
+    corpora: Corpora, files: Sequence[str], feeds: Sequence[str]
+) -> tuple[str, list[Example], list[Post]]:
+    if not files:
+        lang, posts = corpora.posts(feeds)
+        return lang, [], posts
+    lang, posts, examples = corpora.posts_or_examples(files)
+    return lang, examples, posts + (corpora.posts(feeds, lang)[1] if feeds else [])

@@ -1,0 +1,1 @@
+"""Moves what a slow model knows into a `fast` one."""

@@ -1,0 +1,61 @@
+"""A linear model and a window layer, blended and calibrated."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from stimmung.models.base import Model
+from stimmung.models.calibration import best_scale
+from stimmung.models.distillation.network import train_window
+from stimmung.models.distillation.teaching import Lessons
+from stimmung.models.estimator import Labelled
+from stimmung.models.fast.model import FastModel
+from stimmung.models.fast.window import Window
+from stimmung.models.metrics import scores
+
+log = logging.getLogger(__name__)
+
+SHARES = (0.3, 0.5, 0.7)
+
+
+def distilled(
+    linear: FastModel,
+    teacher: Model,
+    lessons: Lessons,
+    words: Sequence[str],
+    dev: Labelled,
+    shares: Sequence[float] = SHARES,
+) -> FastModel:
+    """The layer learns on its own: on its training posts, the linear model looks too good.
+
+    The layer's share in the logits is the best of `shares` on `dev`, or else the middle one.
+    """
+    embeddings = teacher.embeddings()
+    log.info("Training the window layer on %s texts.", f"{len(lessons.texts):,}")
+    window = train_window(linear.language, lessons, words, embeddings and embeddings.of(words))
+    if not dev.posts:
+        share = shares[len(shares) // 2]
+        return _blended(linear, window, 1 - share, share)
+
+    def macro_f1(share: float) -> float:
+        given = _blended(linear, window, 1 - share, share).evidence_on(dev.posts).labels()
+        f1 = scores(zip(dev.labels, given, strict=True)).macro_f1
+        log.info("With a share of %.1f for it: macro-F1 %.3f on the development posts.", share, f1)
+        return f1
+
+    share = max(shares, key=macro_f1)
+    logits = _blended(linear, window, 1 - share, share).evidence_on(dev.posts).logits
+    scale = best_scale(logits, dev.ranks(), squeeze=np.asarray)
+    return _blended(linear, window, scale * (1 - share), scale * share)
+
+
+def _blended(linear: FastModel, window: Window, own: float, gain: float) -> FastModel:
+    return replace(
+        linear,
+        hashed=linear.hashed * np.float16(own),
+        hits=linear.hits * own,
+        bias=linear.bias * own,
+        window=window._replace(gain=np.array([gain])),
+    )

@@ -1,0 +1,119 @@
+"""Has a teacher label posts and variations of them. That takes long, so it is checkpointed."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from datetime import timedelta
+from hashlib import blake2b
+from itertools import accumulate
+from pathlib import Path
+from time import monotonic
+from typing import NamedTuple, Self
+from zipfile import BadZipFile
+
+import numpy as np
+from scipy.special import softmax
+
+from stimmung.models.arrays import Floats, pack, unpack
+from stimmung.models.base import Model
+from stimmung.models.distillation.variations import variations
+from stimmung.models.estimator import Labelled
+from stimmung.models.text.language import Language
+from stimmung.schemas.errors import StimmungError
+from stimmung.schemas.messages import LABELS, Label
+
+log = logging.getLogger(__name__)
+
+_AT_ONCE = 2_000
+_LEAST_POSTS = 3
+
+
+class Lessons(NamedTuple):
+    """Texts, the probability of each label for each, and what each counts for."""
+
+    texts: Sequence[str]
+    targets: Floats
+    weights: Floats
+
+    @classmethod
+    def of_gold(
+        cls, texts: Sequence[str], labels: Sequence[Label], weights: Sequence[float] | None = None
+    ) -> Self:
+        """Each label counts the same, as it does for the linear model."""
+        ranks = Labelled((), labels).ranks()
+        given = np.ones(len(texts)) if weights is None else np.array(weights, dtype=float)
+        balanced = given * given.sum() / len(LABELS) / np.bincount(ranks, given)[ranks]
+        return cls(texts, np.eye(len(LABELS))[ranks], balanced)
+
+    @classmethod
+    def joined(cls, parts: Iterable[Self]) -> Self:
+        texts, targets, weights = zip(*parts, strict=True)
+        return cls(
+            [text for some in texts for text in some], np.vstack(targets), np.hstack(weights)
+        )
+
+
+def words_to_learn(language: Language, texts: Sequence[str], teacher: Model) -> list[str]:
+    """Each in its usual letter case. One that only few posts have would give those posts away."""
+    posts = language.normalize(list(dict.fromkeys(texts))).by_post()
+    forms = Counter(token for tokens in posts for token in dict.fromkeys(tokens))
+    counts = Counter(word for tokens in posts for word in {token.lower() for token in tokens})
+    embeddings = teacher.embeddings()
+    public = [
+        *(embeddings.words() if embeddings else ()),
+        *language.normalizer.vocabulary.seen_words(),
+    ]
+    allowed = {word.lower() for word in public}
+    spelled: dict[str, str] = {}
+    for form in (*(form for form, _ in forms.most_common()), *public):
+        if (word := form.lower()) in allowed or counts[word] >= _LEAST_POSTS:
+            spelled.setdefault(word, form)
+    return list(spelled.values())
+
+
+def taught(
+    teacher: Model,
+    posts: Sequence[str],
+    words: Sequence[str],
+    variation_count: int,
+    checkpoint: Path | None = None,
+    seed: int = 0,
+) -> Lessons:
+    """The posts come first."""
+    plain = [word for word in words if word.isalpha() and len(word) > 2]
+    made = variations(posts, plain, teacher.language.code, variation_count, seed)
+    texts = [*posts, *(one.text for one in made)]
+    weights = np.array([1.0] * len(posts) + [one.weight for one in made])
+    return Lessons(texts, softmax(_logits(teacher, texts, checkpoint), axis=1), weights)
+
+
+def _logits(teacher: Model, texts: Sequence[str], checkpoint: Path | None) -> Floats:
+    run = blake2b(repr((teacher.name, texts)).encode(errors="replace")).hexdigest()
+    logits = _saved(checkpoint, run)
+    first, started, chars = len(logits), monotonic(), [0, *accumulate(map(len, texts))]
+    log.info("%s has %s texts to label.", teacher.name, f"{len(texts) - first:,}")
+    for start in range(first, len(texts), _AT_ONCE):
+        logits = np.vstack([logits, teacher.logits_in_bulk(texts[start : start + _AT_ONCE])])
+        if checkpoint:
+            checkpoint.parent.mkdir(parents=True, exist_ok=True)
+            partial = checkpoint.with_name(f"{checkpoint.name}.partial")
+            partial.write_bytes(pack(run=run, logits=logits))
+            partial.replace(checkpoint)
+        done = len(logits)
+        pace = (monotonic() - started) / (chars[done] - chars[first] + 1)
+        left = timedelta(seconds=round(pace * (chars[-1] - chars[done])))
+        log.info("Labelled %s of %s, %s left.", f"{done:,}", f"{len(texts):,}", left)
+    return logits
+
+
+def _saved(checkpoint: Path | None, run: str) -> Floats:
+    if checkpoint and checkpoint.exists():
+        try:
+            saved = unpack(checkpoint.read_bytes())
+            if saved["run"] == run:
+                return saved["logits"]
+        except (ValueError, KeyError, EOFError, BadZipFile):
+            raise StimmungError(
+                f"{checkpoint} is no checkpoint of a teacher; move it away"
+            ) from None
+    return np.zeros((0, len(LABELS)))

@@ -1,0 +1,85 @@
+"""The `fast` method's non-linear layer, which reads each token together with its two neighbours.
+
+Its numbers lie on a grid on which float32 adds without rounding. So a post's result does not
+depend on its place in a batch, as it otherwise would with BLAS.
+"""
+
+from typing import Final, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stimmung.models.arrays import Floats, Hashes, Ints
+from stimmung.models.tokens import TokenBatch
+from stimmung.schemas.messages import LABELS
+
+# The grid's steps in a unit: of inputs, of the kernel, and of the readout.
+INPUT_STEPS, KERNEL_STEPS, READOUT_STEPS = 32, 64, 128
+# A token's positive and negative lexicon score, whether it is in a negation, and a constant.
+SIGNS: Final = 4
+# Products of so few rows stay in the cache, and BLAS starts no threads for them.
+_BLOCK = 128
+_BLOCKS_AT_ONCE = 16
+
+
+class Window(NamedTuple):
+    """`words` are sorted hashes. `vectors` has a row for any other word, then one for each.
+
+    `kernel` has a matrix for the token before, one for the token, and one for the token after.
+    """
+
+    words: Hashes
+    vectors: NDArray[np.int8]
+    kernel: Floats
+    readout: Floats
+    gain: Floats
+
+    def check(self) -> None:
+        width, hidden = self.vectors.shape[-1], len(self.readout)
+        shapes = (len(self.words) + 1, width), (3, SIGNS + width, hidden), (hidden, len(LABELS))
+        if [array.shape for array in self[1:]] != [*shapes, (1,)] or not len(self.words):
+            raise ValueError("the window layer has the wrong shape")
+
+    def by_token(self, batch: TokenBatch, places: Ints) -> Floats:
+        """Each token's logits, before they are scaled by the length of its post."""
+        # A row of zeros stands before each post, and fills the last block.
+        rows, size = np.arange(len(places)) + batch.owners, _BLOCK * _BLOCKS_AT_ONCE
+        count = -(-(len(places) + len(batch)) // _BLOCK) * _BLOCK
+        inputs = np.zeros((count + 2, self.kernel.shape[1]), np.int8)
+        inputs[rows + 1] = np.hstack([signs(batch), self.vectors.take(places, axis=0)])
+        width = 3 * inputs.shape[1]
+        windows = np.ndarray((count, width), np.int8, inputs, strides=inputs.strides)
+        kernel = self.kernel.reshape(width, -1) / np.float32(INPUT_STEPS)
+        logits = np.empty((count, len(LABELS)), np.float32)
+        for start in range(0, count, size):
+            hidden = (
+                windows[start : start + size].astype(np.float32).reshape(-1, _BLOCK, width) @ kernel
+            )
+            np.maximum(hidden, 0, out=hidden)
+            logits[start : start + size] = (hidden @ self.readout).reshape(-1, len(LABELS))
+        found: Floats = logits.take(rows, axis=0) * self.gain
+        return found
+
+
+def places_among(words: Hashes, hashes: Hashes) -> Ints:
+    """The rows of `vectors`.
+
+    >>> places_among(np.array([5, 8]), np.array([8, 6, 9, 5]))
+    array([2, 0, 0, 1])
+    """
+    places = np.searchsorted(words, hashes.astype(words.dtype))
+    return np.where(words.take(places, mode="clip") == hashes, places + 1, 0)
+
+
+def signs(batch: TokenBatch) -> NDArray[np.int8]:
+    assert batch.hits is not None
+    positions, scores, negators = batch.hits
+    found = np.zeros((len(batch.tokens), SIGNS), np.int8)
+    found[positions, (scores < 0).astype(int)] = to_steps(np.abs(scores))
+    found[np.append(positions[negators >= 0], negators[negators >= 0]), 2] = INPUT_STEPS
+    found[:, 3] = INPUT_STEPS
+    return found
+
+
+def to_steps(inputs: Floats) -> NDArray[np.int8]:
+    return np.rint(inputs * INPUT_STEPS).clip(-127, 127).astype(np.int8)

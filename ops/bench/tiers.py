@@ -1,0 +1,154 @@
+"""The shipped models, the transformers and the cascade between them: `make bench-tiers`."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from time import perf_counter
+from typing import NamedTuple
+
+import matplotlib.pyplot as plt
+import torch
+
+from bench import harness
+from bench.harness import Bench, BenchError, note
+from stimmung.models import folders
+from stimmung.models.cascade import Escalation
+from stimmung.models.metrics import Scores, calibration_error, scores
+from stimmung.models.transformer.network import PieceScorer
+from stimmung.models.transformer.wording import to_pieces
+from stimmung.schemas.decoding import Example
+from stimmung.schemas.messages import LABELS, Post
+from stimmung.streams import embedded
+from stimmung.streams.replay import Replay, ReplayedPost
+from stimmung.streams.versions import ServedModels
+
+ROOT = Path(__file__).parents[2]
+TEACHERS, PLOT = ROOT / "build/teachers", ROOT / "docs/cascade.png"
+TITLES = {"potts": "PotTS", "sb10k": "SB10k", "tweeteval": "TweetEval, every fourth post"}
+BUDGETS = 0.1, 0.2, 0.3, 0.6
+Row = Sequence[str]
+
+
+class Result(NamedTuple):
+    scores: Scores
+    posts_per_second: float
+    posts: Sequence[ReplayedPost] = ()
+
+    def row(self, corpus: str, system: str, remark: str = "") -> Row:
+        figures = self.scores.macro_f1, self.scores.micro_f1, self.scores.macro_recall
+        return (
+            corpus,
+            system,
+            *map("{:.3f}".format, figures),
+            f"{self.posts_per_second:,.0f}",
+            remark,
+        )
+
+
+def shipped(bench: Bench) -> Iterator[Row]:
+    for corpora in ("potts", "sb10k", "politicians"), ("tweeteval",):
+        answers = []
+        for corpus in corpora:
+            result = _replayed(_test(bench, corpus), folders.Models())
+            own = [(max(one.probabilities.values()), one.label == one.gold) for one in result.posts]
+            yield result.row(corpus, "shipped", f"ECE {calibration_error(own):.3f}")
+            answers += own
+        yield "pooled", "shipped", "", "", "", "", f"ECE {calibration_error(answers):.3f}"
+
+
+def quantized(bench: Bench) -> Iterator[Row]:
+    """PyTorch has the same weights, in batches of 64 posts that are sorted by length."""
+    model = folders.load(_teacher("de"))
+    network, tokenizer = PieceScorer.pretrained(model.encoder, len(model.habits), seed=0)
+    network.load_state_dict(torch.load(_teacher("de.checkpoint"), mmap=True)["network"])
+    network.eval()
+
+    def in_pytorch(texts: Sequence[str], habit: int, is_bfloat16: bool) -> list[str]:
+        posts = model.language.normalize(texts).by_post()
+        with torch.autocast("cpu", torch.bfloat16, is_bfloat16):
+            logits = network.logits([to_pieces(one, model.language, tokenizer) for one in posts])
+        return [LABELS[rank] for rank in logits[:, habit].argmax(axis=1)]
+
+    for habit, corpus in enumerate(("potts", "sb10k")):
+        examples = _test(bench, corpus)
+        ours = _replayed(examples, folders.Models([_teacher(corpus)]))
+        yield ours.row(corpus, "ONNX, 8 bits")
+        for name, is_bfloat16 in ("float32", False), ("bfloat16", True):
+            note(f"{corpus} in PyTorch, {name}")
+            peer = _timed(examples, partial(in_pytorch, habit=habit, is_bfloat16=is_bfloat16))
+            ratio = ours.posts_per_second / peer.posts_per_second
+            yield peer.row(corpus, f"PyTorch, {name}", f"ONNX is {ratio:.1f}x as fast")
+    for corpus, name in ("politicians", "de"), ("tweeteval", "en"):
+        models = folders.Models([_teacher(name)])
+        yield _replayed(_test(bench, corpus), models).row(corpus, "ONNX, 8 bits")
+
+
+def cascade(bench: Bench) -> Iterator[Row]:
+    figure, plots = plt.subplots(1, len(TITLES), figsize=(11, 3.4), layout="constrained")
+    for (corpus, title), plot in zip(TITLES.items(), plots, strict=True):
+        examples = _test(bench, corpus)[:: 4 if corpus == "tweeteval" else 1]
+        default = Escalation([_teacher(corpus)])
+        fast = _replayed(examples, folders.Models())
+        accurate = _replayed(examples, folders.Models(default.models))
+        yield fast.row(corpus, "fast")
+        yield accurate.row(corpus, "transformer")
+        points = {"fast": fast}
+        for escalation in default, *(default._replace(sure=1, budget=one) for one in BUDGETS):
+            result = _replayed(examples, folders.Models([], escalation))
+            share = sum(one.model != fast.posts[0].model for one in result.posts) / len(examples)
+            closed = (result.scores.micro_f1 - fast.scores.micro_f1) / (
+                accurate.scores.micro_f1 - fast.scores.micro_f1
+            )
+            name = f"{share:.0%}" + ", default" * (escalation is default)
+            points[name] = result
+            yield result.row(corpus, f"cascade, {name}", f"{closed:.0%} of the accuracy gap")
+        _draw(plot, title, points | {"transformer": accurate})
+    plots[0].set_ylabel("accuracy")
+    figure.savefig(PLOT, dpi=110)
+
+
+def _draw(plot: plt.Axes, title: str, results: dict[str, Result]) -> None:
+    points = {name: (one.posts_per_second, one.scores.micro_f1) for name, one in results.items()}
+    plot.plot(*zip(*sorted(points.values()), strict=True), "o-")
+    for name, point in points.items():
+        below = name == "transformer"
+        shift = (-6, -15) if below else (5, 4)
+        plot.annotate(name, point, xytext=shift, textcoords="offset points", fontsize=8)
+    plot.set(title=title, xscale="log", xlabel="posts a second, on one core")
+    plot.margins(0.14)
+    plot.spines[["top", "right"]].set_visible(False)
+
+
+def _teacher(name: str) -> Path:
+    if not (TEACHERS / name).exists():
+        raise BenchError(f"there is no {TEACHERS / name}; `make teachers` writes it")
+    return TEACHERS / name
+
+
+def _test(bench: Bench, corpus: str) -> list[Example]:
+    return [
+        Example(Post(id=one["id"], text=one["text"], lang=one["lang"]), one["label"])
+        for one in bench.corpus(f"{corpus}/test")
+        if one["label"] in LABELS
+    ]
+
+
+def _replayed(examples: Sequence[Example], models: folders.Models) -> Result:
+    note(f"{models[examples[0].post.lang].name}, {models.escalation or 'alone'}")
+    replay = Replay(models, partial(embedded.label, served=ServedModels(models)), None)
+    start = perf_counter()
+    posts = [post for batch in replay.run(examples) for post in batch]
+    return Result(scores(replay.outcomes), len(posts) / (perf_counter() - start), posts)
+
+
+def _timed(examples: Sequence[Example], label: Callable[[Sequence[str]], list[str]]) -> Result:
+    start = perf_counter()
+    given = label([one.post.text for one in examples])
+    speed = len(given) / (perf_counter() - start)
+    return Result(scores(zip((one.label for one in examples), given, strict=True)), speed)
+
+
+if __name__ == "__main__":
+    parts = {"shipped": shipped, "quantized": quantized, "cascade": cascade}
+    columns = "Macro-F1", "Accuracy", "Macro-recall", "Posts/s", ""
+    harness.main(parts, "Test set", "System", *columns)
