@@ -9,7 +9,7 @@ from openpyxl import Workbook
 
 DEMO_FEED = Path(__file__).parent.parent / "streams" / "demo_feed.jsonl"
 
-TEXT = "Heute wieder Ersatzverkehr auf der Linie"
+TEXT = "Schon wieder Ersatzverkehr auf der Linie"
 
 
 def teaching(count=200, prefix="t"):

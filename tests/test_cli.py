@@ -6,7 +6,7 @@ import pytest
 import services
 from helpers import DEMO_FEED, parse_lines, read_lines, teaching
 
-TEXT = "Heute wieder Ersatzverkehr auf der Linie"
+TEXT = "Schon wieder Ersatzverkehr auf der Linie"
 
 
 def test_classify_names_bad_lines_and_keeps_the_rest(stimmung, write_lines):

@@ -106,7 +106,7 @@ def test_a_feed_without_labels_is_enough(torch, stimmung, contrary, tmp_path):
     assert json.loads((tmp_path / "pupil/model.json").read_text())["format"] == 3
     assert not (tmp_path / "pupil.checkpoint").exists()
     pupil = folders.load(tmp_path / "pupil")
-    layer_alone = replace(pupil, hashed=0 * pupil.hashed, hits=0 * pupil.hits)
+    layer_alone = replace(pupil, hashed=0 * pupil.hashed, hits=0 * pupil.hits, bias=0 * pupil.bias)
     wanted = np.array(contrary.evidence_on(TEXTS).labels())
     for model in pupil, layer_alone:
         assert np.mean(model.evidence_on(TEXTS).labels() == wanted) > 0.8

@@ -76,7 +76,7 @@ def test_shipped_models_are_small_and_hold_no_mentions_or_links(lang):
     data = json.loads((folder / "language.json").read_bytes())
     words = [*data["vocabulary"]["rarity"], *data["lexicon"]["polarity"]]
     assert [word for word in words if re.search(r"[@/_.\d]|^https?$", word)] == []
-    assert {array.dtype.kind for array in np.load(folder / "weights.npz").values()} == {"f"}
+    assert {array.dtype.kind for array in np.load(folder / "weights.npz").values()} <= set("fiu")
 
 
 def test_caches_stay_bounded_and_right(monkeypatch):

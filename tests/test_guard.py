@@ -82,7 +82,9 @@ def test_a_file_sorted_by_label_teaches_as_a_mixed_one(fresh):
     assert (report.set_aside, probe(fresh).label) == (0, "positive")
 
 
-def test_mistakes_without_their_feed_are_never_served(fresh):
+def test_mistakes_without_their_feed_are_never_served(former_model):
+    # The few mistakes that this model makes on these posts are enough to pass for sane.
+    fresh = Pipeline(Models([former_model]), SqliteStore())
     lessons = teaching(2_000)
     outputs = embedded.label([Post(text=one["text"], lang="de") for one in lessons], fresh.served)
     wrong = [one for one, out in zip(lessons, outputs, strict=True) if one["label"] != out.label]

@@ -51,8 +51,8 @@ def variations(
     made: list[Variation] = []
     for turn in range(-(-count // 5)):
         word, other = (shuffled[(2 * turn + step) % len(shuffled)] for step in range(2))
-        parts = excerpt(2), joined(), with_word(word), with_word(other)
-        made += (Variation(" ".join(part), 0.4) for part in parts)
+        texts = excerpt(2), joined(), with_word(word), with_word(other)
+        made += (Variation(" ".join(parts), 0.4) for parts in texts)
         made.append(Variation(chance.choice(frames).format(word), 0.1))
     return made[:count]
 

@@ -19,7 +19,7 @@ INPUT_STEPS, KERNEL_STEPS, READOUT_STEPS = 32, 64, 128
 SIGNS: Final = 4
 # Products of so few rows stay in the cache, and BLAS starts no threads for them.
 _BLOCK = 128
-_BLOCKS_AT_ONCE = 16
+_BLOCKS_AT_ONCE = 4
 
 
 class Window(NamedTuple):

@@ -82,6 +82,8 @@ class Bench:
     @contextmanager
     def process(self, command: Command, cores: Collection[int]) -> Iterator["Process"]:
         settings = {name: value for name, value in os.environ.items() if "STIMMUNG" not in name}
+        # pip has compiled the peers' libraries, and does not compile an editable install.
+        settings.pop("PYTHONDONTWRITEBYTECODE", None)
         settings |= {"STIMMUNG_STATE": str(self.folder / f"state-{uuid4().hex}")}
         settings |= {"PYTHONPATH": str(Path(__file__).resolve().parent.parent)}
         with (
