@@ -68,5 +68,7 @@ class Cascade:
         step = 1 if is_live else _STEP_POSTS
         for start in range(0, len(chosen), step):
             if is_live and self._clock() - now > _LIVE_SECONDS:
+                with self._lock:
+                    self._credit += len(chosen) - start
                 return
             yield chosen[start : start + step]

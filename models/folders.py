@@ -51,8 +51,9 @@ class Models:
         self.accurate = by_language(escalation.models) if escalation else {}
         self.given = tuple(self._loaded)
         self.languages = tuple(dict.fromkeys([*SHIPPED_LANGUAGES, *self._loaded]))
-        if alone := self.accurate.keys() - set(self.languages):
-            raise StimmungError(f"the cascade has no fast model for {min(alone)!r}")
+        for lang in self.accurate:
+            if lang not in self or not self[lang].is_quick:
+                raise StimmungError(f"a cascade starts with a `fast` model, and {lang!r} has none")
 
     @property
     def are_quick(self) -> bool:

@@ -32,5 +32,7 @@ def load(
     # Imported here, so that the command line can print its help without NumPy.
     from stimmung.analyzer import Analyzer
 
+    if not (0 <= sure <= 1 and 0 <= budget <= 1):
+        raise ValueError("`sure` and `budget` are fractions, from 0 to 1")
     accurate = (cascade,) if isinstance(cascade, str | Path) else tuple(cascade)
     return Analyzer(models, state, Escalation(accurate, sure, budget) if accurate else None)

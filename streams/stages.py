@@ -7,7 +7,7 @@ from typing import cast
 
 from msgspec.structs import asdict, replace
 
-from stimmung.models.cascade import BACKLOG_POSTS, Cascade
+from stimmung.models.cascade import BACKLOG_POSTS
 from stimmung.models.evidence import Evidence
 from stimmung.models.folders import Models
 from stimmung.models.text.cleaning import is_blank
@@ -97,23 +97,36 @@ def classify(drafts: Drafts, served: ServedModels) -> list[LabelledPost | Deleti
     if served.cascade:
         if len(drafts.messages) >= BACKLOG_POSTS:
             served.cascade.note_backlog()
-        labelled |= _escalated(labelled, served, served.cascade)
+        labelled |= _escalated(labelled, _confidences(drafts, labelled, served), served)
     return [
         labelled.get(index) or (_unlabelled(message) if isinstance(message, Post) else message)
         for index, message in enumerate(drafts.messages)
     ]
 
 
+def _confidences(
+    drafts: Drafts, labelled: Mapping[int, LabelledPost], served: ServedModels
+) -> dict[int, float]:
+    """A label that feedback has changed counts as certain, so that no other model undoes it."""
+    confidences = {}
+    for lang in drafts.groups.keys() & served.models.accurate.keys():
+        group = drafts.groups[lang]
+        posts = [labelled[index] for index in group.indexes]
+        untaught = [post.label for post in posts]
+        if posts[0].model and posts[0].model.version:
+            untaught = [*served.models[lang].predict(group.tokens, posts).labels()]
+        for index, post, label in zip(group.indexes, posts, untaught, strict=True):
+            assert post.probabilities
+            confidences[index] = max(post.probabilities.values()) if post.label == label else 1.0
+    return dict(sorted(confidences.items()))
+
+
 def _escalated(
-    labelled: Mapping[int, LabelledPost], served: ServedModels, cascade: Cascade
+    labelled: Mapping[int, LabelledPost], confidences: dict[int, float], served: ServedModels
 ) -> dict[int, LabelledPost]:
-    confidences = {
-        index: max(post.probabilities.values())
-        for index, post in sorted(labelled.items())
-        if post.probabilities and post.lang in served.models.accurate
-    }
+    assert served.cascade
     answers: dict[int, LabelledPost] = {}
-    for step in cascade.doubtful(confidences):
+    for step in served.cascade.doubtful(confidences):
         for lang in served.models.accurate:
             if indexes := [index for index in step if labelled[index].lang == lang]:
                 posts = [labelled[index] for index in indexes]

@@ -99,14 +99,15 @@ def test_replay_counts_who_answered(stimmung, gloomy, write_lines):
     assert f"{gloomy} answered 40" in stimmung(*arguments).stdout
 
 
-def test_feedback_also_corrects_the_accurate_model(models, tmp_path):
-    folders.save(replace(models["de"], bias=np.zeros((1, 3))), tmp_path / "other")
-    analyzer = load(cascade=tmp_path / "other", sure=1, budget=1)
-    analyzer.learn([TEXT] * 40, ["positive"] * 40, "de")
+def test_the_accurate_model_undoes_no_correction(models, gloomy, tmp_path):
+    analyzer = load(cascade=tmp_path / "slow", sure=1, budget=1)
+    analyzer.learn([TEXT] * 5, ["positive"] * 5, "de")
     analyzer.promote(trust_labels=True)
-    [post] = analyzer.classify([TEXT], "de")
-    assert post.model.name != models["de"].name
-    assert (post.label, post.model.version) == ("positive", 1)
+    corrected, other = analyzer.classify([TEXT, "Der Bus fährt um acht"], "de")
+    assert (corrected.label, corrected.model.name) == ("positive", models["de"].name)
+    assert (other.model.name, other.model.version) == (gloomy, 1)
+    with pytest.raises(ValueError, match="fractions"):
+        load(cascade=tmp_path / "slow", budget=40)
 
 
 def test_a_large_batch_is_a_backlog_only_on_a_live_stream(gloomy, tmp_path):

@@ -8,16 +8,16 @@ import pytest
 from helpers import read_lines
 
 from stimmung import load
-from stimmung.models.metrics import scores
+from stimmung.models.metrics import calibration_error, scores
 
 
 @pytest.mark.parametrize(
     ("corpus", "count", "figure", "least"),
     [
-        ("potts", 1525, "macro_f1", 0.67),
-        ("sb10k", 1496, "macro_f1", 0.57),
-        ("politicians", 1428, "macro_f1", 0.64),
-        ("tweeteval", 12284, "macro_recall", 0.64),
+        ("potts", 1525, "macro_f1", 0.69),
+        ("sb10k", 1496, "macro_f1", 0.60),
+        ("politicians", 1428, "macro_f1", 0.69),
+        ("tweeteval", 12284, "macro_recall", 0.67),
     ],
 )
 def test_accuracy(stimmung, shared, corpus, count, figure, least):
@@ -26,6 +26,18 @@ def test_accuracy(stimmung, shared, corpus, count, figure, least):
     )
     assert report["count"] == count
     assert report[figure] >= least
+
+
+@pytest.mark.parametrize("corpora", [("potts", "sb10k", "politicians"), ("tweeteval",)])
+def test_probabilities_mean_what_they_say(shared, corpora):
+    files = (shared / f"corpora/{corpus}/test.jsonl" for corpus in corpora)
+    gold = [post for file in files for post in read_lines(file) if post["label"] != "mixed"]
+    given = load().classify([post["text"] for post in gold], gold[0]["lang"])
+    answers = [
+        (post.probabilities[post.label], post.label == wanted["label"])
+        for post, wanted in zip(given, gold, strict=True)
+    ]
+    assert calibration_error(answers) <= 0.05
 
 
 def test_learning_adapts_to_a_new_topic(stimmung, shared):

@@ -47,9 +47,14 @@ def test_variations_are_seeded_and_hold_the_words_but_no_addresses():
 
 
 def test_a_word_of_few_posts_is_not_learned(models):
-    texts = [*(f"Zyxwv {n} und QWRTZ" for n in range(2)), *["Qwrtz Plmkn"] * 3, "Na Qwrtz"]
+    texts = [
+        *(f"Zyxwv {n} und QWRTZ" for n in ("eins", "zwei")),
+        *(f"RT @{name}: Qwrtz Plmkn" for name in "abc"),
+        "Na Qwrtz",
+        "Ach Qwrtz",
+    ]
     words = words_to_learn(models["de"].language, texts, models["de"])
-    assert {"Qwrtz", "QWRTZ", "Zyxwv", "Plmkn", "und"} & set(words) == {"QWRTZ", "und"}
+    assert {"Qwrtz", "QWRTZ", "Zyxwv", "Plmkn", "und"} & set(words) == {"Qwrtz", "und"}
 
 
 def test_a_teacher_goes_on_from_its_checkpoint(contrary, tmp_path, monkeypatch):
@@ -128,6 +133,14 @@ def test_an_hf_teacher_lends_its_embeddings_beside_gold_labels(torch, tmp_path):
     assert pupil.score(TEXTS[:-40], labels[:-40]) > 0.8
     with pytest.raises(StimmungError, match="not for 'en'"):
         FastClassifier("en", teacher=teacher).fit(TEXTS, labels)
+
+
+def test_a_teacher_that_lacks_a_label_is_refused_at_once(torch, tmp_path):
+    teacher = f"hf:{encoders.classifier(tmp_path / 'polar', ['negative', 'positive'])}"
+    pupil = FastClassifier(teacher=teacher, checkpoint=tmp_path / "answers")
+    with pytest.raises(StimmungError, match=r"calls none of \d+ posts neutral"):
+        pupil.fit(TEXTS, [post["label"] for post in GERMAN])
+    assert not (tmp_path / "answers").exists()
 
 
 def test_a_damaged_layer_is_refused(models, tmp_path):

@@ -39,8 +39,8 @@ def spoiled(kind, count=600):
     return [one | {"label": SPOILERS[kind](one["label"], random)} for one in lessons]
 
 
-def probe(pipeline):
-    return embedded.label([Post(text=TEXT, lang="de")], pipeline.served)[0]
+def probe(pipeline, text=TEXT):
+    return embedded.label([Post(text=text, lang="de")], pipeline.served)[0]
 
 
 def order(pipeline, kind, *arguments):
@@ -238,10 +238,8 @@ def test_a_state_in_format_1_opens_whole(former_model, tmp_path):
     """It has twelve posts, eight samples and two corrections for them, and one early label."""
     shutil.copy(Path(__file__).parent / "data/state-format-1.sqlite", tmp_path / FILE)
     pipeline = Pipeline(Models([former_model]), SqliteStore(tmp_path))
-    assert (probe(pipeline).model.version, probe(pipeline).probabilities["positive"]) == (
-        2,
-        0.893358,
-    )
+    taught = probe(pipeline, "Heute wieder Ersatzverkehr auf der Linie")
+    assert (taught.model.version, taught.probabilities["positive"]) == (2, 0.893358)
     quality = pipeline.quality()
     assert (quality.count, quality.corrections.count, quality.frozen.micro_f1) == (8, 2, 0)
     pipeline.process([Post(id="early", text="Mist", lang="de")])

@@ -190,6 +190,13 @@ def test_what_is_no_whole_classifier_is_refused(tmp_path):
         load(f"hf:{tmp_path}")
 
 
+def test_odd_settings_and_a_broken_card_do_no_harm(tmp_path):
+    encoders.classifier(tmp_path, LABELS)
+    encoders.change_config(tmp_path, return_dict=False, attn_implementation="somebody/kernel")
+    (tmp_path / "README.md").write_text("---\nlanguage: [de\n---\n")
+    assert load(f"hf:{tmp_path}").classify(["Guten Tag"], "de")[0].label == "negative"
+
+
 def test_a_models_own_code_is_never_run(tmp_path):
     encoders.classifier(tmp_path, LABELS)
     (tmp_path / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")

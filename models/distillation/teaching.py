@@ -19,6 +19,7 @@ from stimmung.models.base import Model
 from stimmung.models.distillation.variations import variations
 from stimmung.models.estimator import Labelled
 from stimmung.models.text.language import Language
+from stimmung.models.text.normalizer import URL, USER
 from stimmung.schemas.errors import StimmungError
 from stimmung.schemas.messages import LABELS, Label
 
@@ -26,6 +27,8 @@ log = logging.getLogger(__name__)
 
 _AT_ONCE = 2_000
 _LEAST_POSTS = 3
+_TRIED_POSTS = 1_000
+_NEVER = 1e-4
 
 
 class Lessons(NamedTuple):
@@ -42,7 +45,7 @@ class Lessons(NamedTuple):
         """Each label counts the same, as it does for the linear model."""
         ranks = Labelled((), labels).ranks()
         given = np.ones(len(texts)) if weights is None else np.array(weights, dtype=float)
-        balanced = given * given.sum() / len(LABELS) / np.bincount(ranks, given)[ranks]
+        balanced = given * given.sum() / len(LABELS) / np.bincount(ranks, given)[ranks].clip(1e-9)
         return cls(texts, np.eye(len(LABELS))[ranks], balanced)
 
     @classmethod
@@ -55,7 +58,11 @@ class Lessons(NamedTuple):
 
 def words_to_learn(language: Language, texts: Sequence[str], teacher: Model) -> list[str]:
     """Each in its usual letter case. One that only few posts have would give those posts away."""
-    posts = language.normalize(list(dict.fromkeys(texts))).by_post()
+    # A repost is the same post, whoever passed it on.
+    posts = dict.fromkeys(
+        tuple(token for token in tokens if token not in (USER, URL))
+        for tokens in language.normalize(texts).by_post()
+    )
     forms = Counter(token for tokens in posts for token in dict.fromkeys(tokens))
     counts = Counter(word for tokens in posts for word in {token.lower() for token in tokens})
     embeddings = teacher.embeddings()
@@ -69,6 +76,19 @@ def words_to_learn(language: Language, texts: Sequence[str], teacher: Model) -> 
         if (word := form.lower()) in allowed or counts[word] >= _LEAST_POSTS:
             spelled.setdefault(word, form)
     return list(spelled.values())
+
+
+def check_teacher(teacher: Model, texts: Sequence[str], gold: Sequence[Label]) -> None:
+    """On a sample, before the long work: whether every label will be taught."""
+    sample = texts[:: len(texts) // _TRIED_POSTS + 1]
+    probabilities = softmax(teacher.logits_in_bulk(sample), axis=1)
+    for rank, label in enumerate(LABELS):
+        is_given = label in gold or rank in probabilities.argmax(axis=1)
+        if not is_given or probabilities[:, rank].max(initial=0) < _NEVER:
+            raise StimmungError(
+                f"{teacher.name} calls none of {len(sample):,} posts {label}; "
+                "training needs all three labels"
+            )
 
 
 def taught(

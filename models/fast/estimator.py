@@ -7,7 +7,7 @@ from typing import Self
 
 from stimmung.models import extras, folders
 from stimmung.models.base import as_posts
-from stimmung.models.distillation.teaching import Lessons, taught, words_to_learn
+from stimmung.models.distillation.teaching import Lessons, check_teacher, taught, words_to_learn
 from stimmung.models.estimator import Classifier, Labelled, require_all_labels
 from stimmung.models.fast.model import FastModel
 from stimmung.models.fast.training import TrainingSet
@@ -99,6 +99,7 @@ class FastClassifier(Classifier):
         if not (teacher := folders.by_language([self.teacher]).get(language.code)):
             raise StimmungError(f"{self.teacher}: the teacher is not for {language.code!r}")
         texts = [post.text for post in (*unlabelled, *train.posts)]
+        check_teacher(teacher, texts, train.labels)
         words = words_to_learn(language, texts, teacher)
         checkpoint = Path(self.checkpoint) if self.checkpoint else None
         lessons = taught(teacher, texts, words, self.variations, checkpoint)

@@ -58,7 +58,18 @@ class Window(NamedTuple):
             np.maximum(hidden, 0, out=hidden)
             logits[start : start + size] = (hidden @ self.readout).reshape(-1, len(LABELS))
         found: Floats = logits.take(rows, axis=0) * self.gain
+        _credit_negated_words(found, batch)
         return found
+
+
+def _credit_negated_words(by_token: Floats, batch: TokenBatch) -> None:
+    """Of "not good", the word that tells a reader something is "good"."""
+    assert batch.hits is not None
+    negated = batch.hits.negators >= 0
+    negators, firsts = np.unique(batch.hits.negators[negated], return_index=True)
+    moved = by_token[negators]
+    by_token[negators] = 0
+    by_token[batch.hits.positions[negated][firsts]] += moved
 
 
 def places_among(words: Hashes, hashes: Hashes) -> Ints:

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 ENCODERS: Final = {"de": "deepset/gbert-base", "en": "FacebookAI/roberta-base"}
+_KNOWN_TO_EXPORT = "bert", "roberta"
 
 Pairs = Iterable[tuple[str | Post, str]]
 
@@ -89,6 +90,9 @@ class TransformerClassifier(Classifier):
         log.info("Loading %s, to train on the %s.", name, device().type.upper())
         corpora = [self._sampled(train), *also]
         scorer, tokenizer = network.PieceScorer.pretrained(name, len(corpora), self.seed)
+        if scorer.encoder.config.model_type not in _KNOWN_TO_EXPORT:
+            log.info("Checking that it can be exported.")
+            export.to_onnx(scorer)
         network.fine_tune(
             scorer,
             _examples(corpora, language, tokenizer),

@@ -4,14 +4,12 @@ import logging
 import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from hashlib import blake2b
 from pathlib import Path
 from typing import NoReturn
 
 import numpy as np
 import torch
-from tokenizers import Tokenizer
-from transformers import AutoModelForSequenceClassification, PreTrainedModel
+from transformers import AutoModelForSequenceClassification
 
 from stimmung.models.arrays import Bools, Floats, equally_long
 from stimmung.models.base import Account, Arrays, Hideable, Model
@@ -53,7 +51,7 @@ class HubClassifier:
         if "neutral" not in meanings:
             log.warning("%s has no neutral label, so it calls every post polar.", name.source)
         self._merging = np.equal.outer(meanings, LABELS).astype(float)
-        self.digest = _digest(network, self._tokenizer, self._merging)
+        self.digest = pretrained.digest(network) + self._merging.tobytes()
         self._network = network.to(device())
         self._lock = threading.Lock()
 
@@ -146,10 +144,3 @@ class HubModel(Model):
 def _encodable(text: str) -> str:
     """The tokenizer refuses half of a surrogate pair."""
     return text.encode(errors="ignore").decode()
-
-
-def _digest(network: PreTrainedModel, tokenizer: Tokenizer, merging: Floats) -> bytes:
-    digest = blake2b(merging.tobytes() + str(tokenizer.get_vocab_size()).encode())
-    for weights in network.parameters():
-        digest.update(weights.detach().contiguous().numpy())
-    return digest.digest()

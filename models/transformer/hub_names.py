@@ -57,8 +57,9 @@ class HubName(NamedTuple):
         meanings = [label for label in found if label]
         if len(meanings) < len(classes):
             raise StimmungError(
-                f"its labels {listed} do not say which mood they are. If you know, list them in "
-                f"that order, like {PREFIX}{self.source}#negative,neutral,positive"
+                f"its labels {listed} do not say which mood they are. If you know, list a label "
+                f"for each of the {len(classes)}, in order, "
+                f"like {PREFIX}{self.source}#negative,neutral,positive"
             )
         if not {"negative", "positive"} <= set(meanings):
             raise StimmungError(f"its labels {listed} do not tell positive from negative")

@@ -1,6 +1,7 @@
 """A fine-tuned encoder as it is served: quantized ONNX, which needs no PyTorch."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -149,5 +150,6 @@ def session_of(graph: bytes) -> "InferenceSession":
     options = onnxruntime.SessionOptions()
     # Idle threads would take the cores from the other stages.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS") or 0)
+    if threads := re.match(r"\d+", os.environ.get("OMP_NUM_THREADS", "")):
+        options.intra_op_num_threads = int(threads[0])
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])

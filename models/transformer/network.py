@@ -103,7 +103,7 @@ def fine_tune(
 
     ids = [post.ids for post in train.pieces]
     data = np.concatenate([*ids, train.gold, train.corpora])
-    fingerprint = f"{network.encoder.name_or_path} {blake2b(data.tobytes()).hexdigest()}"
+    fingerprint = blake2b(data.tobytes() + pretrained.digest(network)).hexdigest()
     task = Task(lengths_of(ids), loss, macro_f1 if dev else None, fingerprint)
     Trainer(network, task, schedule, checkpoint).train()
 

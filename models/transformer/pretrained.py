@@ -2,9 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from hashlib import blake2b
 from pathlib import Path
 from typing import Any, Final
 
+import torch
+import yaml
 from huggingface_hub import metadata_load
 from tokenizers import Tokenizer
 from transformers import AutoConfig, AutoTokenizer, PreTrainedConfig, PreTrainedModel
@@ -32,16 +35,27 @@ def load(
     backend = getattr(tokenizer, "backend_tokenizer", None)
     if backend is None or len(tokenizer) <= len(tokenizer.all_special_tokens):
         raise StimmungError("it has no tokenizer.json, and no vocabulary to make one of")
-    # RoBERTa's first two positions are not for text.
-    positions = getattr(config, "max_position_embeddings", MAX_POSITIONS) - 2
-    backend.enable_truncation(min(max_pieces, positions))
+    if len(tokenizer) > len(network.get_input_embeddings().weight):
+        raise StimmungError("its tokenizer has more word pieces than its weights")
+    # RoBERTa's first two positions are not for text. XLNet has -1 for no limit.
+    positions = getattr(config, "max_position_embeddings", -1) - 2
+    backend.enable_truncation(min(max_pieces, positions) if positions > 0 else max_pieces)
     backend.no_padding()
+    with _in_one_line(), torch.no_grad():
+        network(input_ids=torch.tensor([backend.encode("a trial").ids]))
     return network, backend, set(report["missing_keys"])
+
+
+def digest(network: torch.nn.Module) -> bytes:
+    found = blake2b()
+    for weights in network.parameters():
+        found.update(weights.detach().cpu().contiguous().numpy().data)
+    return found.digest()
 
 
 def card_languages(name: str) -> list[str]:
     """Empty where there is no model card, or it names none."""
-    with suppress(OSError, ValueError):
+    with suppress(OSError, ValueError, yaml.YAMLError):
         if card := cached_file(name, "README.md"):
             named = (metadata_load(card) or {}).get("language") or []
             tags = map(str, [named] if isinstance(named, str) else named)
@@ -60,6 +74,9 @@ def _config(name: str) -> PreTrainedConfig:
         raise StimmungError("it brings code to run it with, and a model's own code is never run")
     # Early BERT models, such as gbert-base, do not say what they are.
     kind = settings.pop("model_type", "bert")
+    # An implementation can be the name of a kernel on the hub, which is code.
+    settings = {key: value for key, value in settings.items() if "implementation" not in key}
+    settings["return_dict"] = True
     try:
         config: PreTrainedConfig = AutoConfig.for_model(kind, **settings)
     except ValueError:
