@@ -234,6 +234,7 @@ def test_the_environment_can_name_a_classifier(stimmung, tmp_path, monkeypatch):
     encoders.classifier(tmp_path / "theirs", LABELS)
     monkeypatch.setenv("STIMMUNG_MODEL", f"{folders.shipped('en')}{os.pathsep}hf:theirs")
     found = stimmung("explain", "--text", "Das ist ein schöner Tag", "--lime", "--json")
+    assert found.stderr == ""
     [post] = parse_lines(found.stdout)
     assert (post["model"]["name"][:13], post["label"]) == ("hf-theirs-de-", "negative")
     assert len(post["lime"]["negative"]) == 5

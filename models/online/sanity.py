@@ -18,7 +18,7 @@ from stimmung.schemas.messages import Label
 Sanity = Literal["sane", "undecided", "random", "swapped", "one-sided"]
 
 _CHANCE = 0.5
-# The public corpora's labels agree with the shipped models on 66% to 86% of pairs.
+# The public corpora's labels agree with the shipped models on 72% to 88% of pairs.
 _LEAST_OF_SANE_LABELS = 0.62
 _Z_TO_TRUST = 3.0
 _Z_TO_DOUBT = 2.5

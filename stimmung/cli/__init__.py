@@ -28,6 +28,12 @@ from stimmung.cli.train import train
 from stimmung.schemas.errors import StimmungError
 
 
+def _skip_last_collection() -> None:
+    # PyTorch's compiler would report whatever is left as a leak.
+    if "torch" not in sys.modules:
+        gc.freeze()
+
+
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         # A supervisor's stop or a closed terminal then cleans up just as Ctrl-C does.
@@ -40,7 +46,7 @@ class _Commands(click.Group):
                 setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115
         # Batches make many small objects and few cycles, so collect less often, and not at exit.
         gc.set_threshold(50_000)
-        atexit.register(gc.freeze)
+        atexit.register(_skip_last_collection)
         try:
             return super().invoke(ctx)
         except KeyboardInterrupt:
