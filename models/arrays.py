@@ -74,6 +74,11 @@ def scaled(rows: Floats, factors: Floats) -> Floats:
     return product
 
 
+def padded(rows: Floats) -> Floats:
+    """Three columns as four: NumPy takes rows of 8, 16 or 32 bytes faster than others."""
+    return np.pad(rows, [(0, 0), (0, 1)])
+
+
 def pack(**arrays: Any) -> bytes:
     buffer = io.BytesIO()
     np.savez(buffer, allow_pickle=False, **arrays)

@@ -21,8 +21,9 @@ class Cells(NamedTuple):
     buckets: Ints
     values: Floats
 
-    def times(self, weights: Floats, row_count: int) -> Floats:
-        columns = scaled(weights.take(self.buckets, axis=0), self.values).T
+    def times(self, weights: Floats, row_count: int, width: int | None = None) -> Floats:
+        """Of the first `width` columns."""
+        columns = scaled(weights.take(self.buckets, axis=0)[:, :width], self.values).T
         sums = [np.bincount(self.rows, column, row_count) for column in columns]
         # Of no cells at all, bincount gives integers.
         return np.column_stack(sums).astype(np.float64, copy=False)

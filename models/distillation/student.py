@@ -57,5 +57,5 @@ def _blended(linear: FastModel, window: Window, own: float, gain: float) -> Fast
         hashed=linear.hashed * np.float16(own),
         hits=linear.hits * own,
         bias=linear.bias * own,
-        window=window._replace(gain=np.array([gain])),
+        window=replace(window, gain=np.array([gain])),
     )

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from stimmung.models.arrays import Floats, scaled
+from stimmung.models.arrays import Floats, padded, scaled
 from stimmung.models.base import Arrays
 from stimmung.models.evidence import Evidence
 from stimmung.models.fast import features
@@ -18,6 +18,9 @@ from stimmung.models.text.language import Language
 from stimmung.models.token_model import TokenModel
 from stimmung.models.tokens import TokenBatch
 from stimmung.schemas.messages import LABELS
+
+_HASHES = 1 << 32
+_WINDOW = Window.__dataclass_fields__
 
 
 @dataclass(eq=False)
@@ -37,8 +40,6 @@ class FastModel(TokenModel):
         for array, count in zip((self.hashed, self.hits, self.bias), rows, strict=True):
             if array.shape != (count, len(LABELS)) or array.dtype.kind != "f":
                 raise ValueError("the weights have the wrong shape")
-        if self.window:
-            self.window.check()
 
     @property
     def format(self) -> int:
@@ -46,35 +47,41 @@ class FastModel(TokenModel):
 
     def _weigh(self, batch: TokenBatch) -> Evidence:
         rows = batch.look_up(self._table)
-        context = features.context(batch, rows[:, -1].astype(np.uint64))
-        by_token = scaled(rows[:, :-2], context.scale)
-        by_token += scaled(self.hashed.take(context.pair_buckets, axis=0), context.pair_scale)
+        codes = rows[:, -1].astype(np.uint64)
+        context = features.context(batch, codes & np.uint64(_HASHES - 1))
+        by_token = scaled(rows[:, :-1], context.scale)
+        pairs = self._padded.take(context.pair_buckets, axis=0)
+        by_token += scaled(pairs[:, :-1], context.pair_scale)
         hits = context.hits
         np.add.at(by_token, hits.rows, scaled(self.hits[hits.buckets], hits.values))
         if self.window:
-            in_window = self.window.by_token(batch, rows[:, -2].astype(np.intp))
-            by_token += scaled(in_window, features.length_scale(batch))
+            in_window = self.window.by_token(batch, (codes // _HASHES).astype(np.intp))
+            by_token += scaled(in_window, self.window.gain * features.length_scale(batch))
         return Evidence(batch, batch.totals(by_token) + self.bias, by_token)
 
     @classmethod
     def _load(cls, folder: Path, language: Language, arrays: Arrays) -> Self:
-        window = Window(*(arrays[name] for name in Window._fields)) if "kernel" in arrays else None
+        window = Window(*(arrays[name] for name in _WINDOW)) if "kernel" in arrays else None
         return cls(language, arrays["hashed"], arrays["hits"], arrays["bias"], window)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_table"}
+        return {name: value for name, value in vars(self).items() if name[0] != "_"}
 
     def _arrays(self) -> Arrays:
         linear = {"hashed": self.hashed, "hits": self.hits, "bias": self.bias}
-        return linear | (self.window._asdict() if self.window else {})
+        return linear | (self.window.arrays() if self.window else {})
 
     @cached_property
     def _table(self) -> StringTable:
         return StringTable(self._token_rows)
 
+    @cached_property
+    def _padded(self) -> Floats:
+        return padded(self.hashed)
+
     def _token_rows(self, tokens: list[str]) -> Floats:
-        """Each token's own features' summed weights, its row in the window layer, and its hash."""
-        weights = features.token_cells(tokens).times(self.hashed, len(tokens))
+        """Each token's summed weights; and its hash with its row in the window layer."""
+        weights = features.token_cells(tokens).times(self._padded, len(tokens), len(LABELS))
         hashes = word_hashes([token.lower() for token in tokens])
         places = places_among(self.window.words, hashes) if self.window else np.zeros(len(tokens))
-        return np.column_stack([weights, places, hashes])
+        return np.column_stack([weights, places * _HASHES + hashes])

@@ -4,12 +4,14 @@ Its numbers lie on a grid on which float32 adds without rounding. So a post's re
 depend on its place in a batch, as it otherwise would with BLAS.
 """
 
-from typing import Final, NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Final
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stimmung.models.arrays import Floats, Hashes, Ints
+from stimmung.models.arrays import Floats, Hashes, Ints, padded
 from stimmung.models.tokens import TokenBatch
 from stimmung.schemas.messages import LABELS
 
@@ -22,7 +24,8 @@ _BLOCK = 128
 _BLOCKS_AT_ONCE = 4
 
 
-class Window(NamedTuple):
+@dataclass(eq=False)
+class Window:
     """`words` are sorted hashes. `vectors` has a row for any other word, then one for each.
 
     `kernel` has a matrix for the token before, one for the token, and one for the token after.
@@ -34,32 +37,44 @@ class Window(NamedTuple):
     readout: Floats
     gain: Floats
 
-    def check(self) -> None:
+    def __post_init__(self) -> None:
         width, hidden = self.vectors.shape[-1], len(self.readout)
         shapes = (len(self.words) + 1, width), (3, SIGNS + width, hidden), (hidden, len(LABELS))
-        if [array.shape for array in self[1:]] != [*shapes, (1,)] or not len(self.words):
+        found = [array.shape for array in self.arrays().values()]
+        if found[1:] != [*shapes, (1,)] or not len(self.words):
             raise ValueError("the window layer has the wrong shape")
 
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+
     def by_token(self, batch: TokenBatch, places: Ints) -> Floats:
-        """Each token's logits, before they are scaled by the length of its post."""
+        """Each token's logits, before they are scaled by `gain` and by the length of its post."""
         # A row of zeros stands before each post, and fills the last block.
         rows, size = np.arange(len(places)) + batch.owners, _BLOCK * _BLOCKS_AT_ONCE
         count = -(-(len(places) + len(batch)) // _BLOCK) * _BLOCK
-        inputs = np.zeros((count + 2, self.kernel.shape[1]), np.int8)
-        inputs[rows + 1] = np.hstack([signs(batch), self.vectors.take(places, axis=0)])
+        spaced = np.full(count + 2, len(self.vectors))
+        spaced[rows + 1] = places
+        inputs = self._inputs.take(spaced, axis=0)
+        _mark_hits(inputs, rows + 1, batch)
+
         width = 3 * inputs.shape[1]
         windows = np.ndarray((count, width), np.int8, inputs, strides=inputs.strides)
-        kernel = self.kernel.reshape(width, -1) / np.float32(INPUT_STEPS)
-        logits = np.empty((count, len(LABELS)), np.float32)
+        kernel, readout = self.kernel.reshape(width, -1) / INPUT_STEPS, padded(self.readout)
+        logits = np.empty((count, readout.shape[1]), np.float32)
         for start in range(0, count, size):
-            hidden = (
-                windows[start : start + size].astype(np.float32).reshape(-1, _BLOCK, width) @ kernel
-            )
-            np.maximum(hidden, 0, out=hidden)
-            logits[start : start + size] = (hidden @ self.readout).reshape(-1, len(LABELS))
-        found: Floats = logits.take(rows, axis=0) * self.gain
+            blocks = windows[start : start + size].astype(np.float32).reshape(-1, _BLOCK, width)
+            hidden = (blocks @ kernel).reshape(-1, len(readout))
+            np.matmul(np.maximum(hidden, 0, out=hidden), readout, out=logits[start : start + size])
+        found: Floats = logits.take(rows, axis=0)[:, : len(LABELS)]
         _credit_negated_words(found, batch)
         return found
+
+    @cached_property
+    def _inputs(self) -> NDArray[np.int8]:
+        """Of each word where it is no hit, and then the row of zeros."""
+        inputs = np.pad(self.vectors, [(0, 1), (SIGNS, 0)])
+        inputs[:-1, SIGNS - 1] = INPUT_STEPS
+        return inputs
 
 
 def _credit_negated_words(by_token: Floats, batch: TokenBatch) -> None:
@@ -83,13 +98,18 @@ def places_among(words: Hashes, hashes: Hashes) -> Ints:
 
 
 def signs(batch: TokenBatch) -> NDArray[np.int8]:
+    found = np.zeros((len(batch.tokens), SIGNS), np.int8)
+    found[:, -1] = INPUT_STEPS
+    _mark_hits(found, np.arange(len(found)), batch)
+    return found
+
+
+def _mark_hits(inputs: NDArray[np.int8], rows: Ints, batch: TokenBatch) -> None:
+    """`rows` says where each token is in `inputs`."""
     assert batch.hits is not None
     positions, scores, negators = batch.hits
-    found = np.zeros((len(batch.tokens), SIGNS), np.int8)
-    found[positions, (scores < 0).astype(int)] = to_steps(np.abs(scores))
-    found[np.append(positions[negators >= 0], negators[negators >= 0]), 2] = INPUT_STEPS
-    found[:, 3] = INPUT_STEPS
-    return found
+    inputs[rows[positions], (scores < 0).astype(int)] = to_steps(np.abs(scores))
+    inputs[rows[np.append(positions[negators >= 0], negators[negators >= 0])], 2] = INPUT_STEPS
 
 
 def to_steps(inputs: Floats) -> NDArray[np.int8]:

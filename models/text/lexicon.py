@@ -8,7 +8,7 @@ from itertools import repeat
 import numpy as np
 from msgspec import Struct
 
-from stimmung.models.arrays import Bools, Floats, Ints
+from stimmung.models.arrays import Bools, Floats, Ints, padded
 from stimmung.models.strings import StringTable
 from stimmung.models.text.normalizer import HASHTAG
 from stimmung.models.text.symbols import emoticon_polarity, is_emoji
@@ -61,7 +61,7 @@ class _Roles:
     """What the lexicon says of each token of a batch. An intensity of 0 stands for none."""
 
     def __init__(self, batch: TokenBatch, table: StringTable) -> None:
-        self.polarity, self.intensity, roles = batch.look_up(table).T
+        self.polarity, self.intensity, roles, _ = batch.look_up(table).T
         self.opens_post = batch.opens_post
         self.closes_post = np.roll(batch.opens_post, -1)
         self._roles = roles.astype(np.uint8)
@@ -138,7 +138,7 @@ class LexiconScorer:
             could_be_symbol = not word.isalpha() or word[0] == "x"
             if could_be_symbol and (polarity := self.symbol_polarity(tokens[index])):
                 rows[index] = polarity, 0, _SYMBOL_ROLES
-        return rows
+        return padded(rows)
 
     def symbol_polarity(self, token: str) -> float:
         if not is_emoji(token):

@@ -95,7 +95,9 @@ def cascade(bench: Bench) -> Iterator[Row]:
         points = {"fast": fast}
         for escalation in default, *(default._replace(sure=1, budget=one) for one in BUDGETS):
             result = _replayed(examples, folders.Models([], escalation))
-            share = sum(one.model != fast.posts[0].model for one in result.posts) / len(examples)
+            share = sum(one.model == accurate.posts[0].model for one in result.posts) / len(
+                examples
+            )
             closed = (result.scores.micro_f1 - fast.scores.micro_f1) / (
                 accurate.scores.micro_f1 - fast.scores.micro_f1
             )
