@@ -113,9 +113,7 @@ def _draw(plot: plt.Axes, title: str, results: dict[str, Result]) -> None:
     points = {name: (one.posts_per_second, one.scores.micro_f1) for name, one in results.items()}
     plot.plot(*zip(*sorted(points.values()), strict=True), "o-")
     for name, point in points.items():
-        below = name == "transformer"
-        shift = (-6, -15) if below else (5, 4)
-        plot.annotate(name, point, xytext=shift, textcoords="offset points", fontsize=8)
+        plot.annotate(name, point, xytext=(9, 1), textcoords="offset points", fontsize=8)
     plot.set(title=title, xscale="log", xlabel="posts a second, on one core")
     plot.margins(0.14)
     plot.spines[["top", "right"]].set_visible(False)
