@@ -21,7 +21,8 @@ INPUT_STEPS, KERNEL_STEPS, READOUT_STEPS = 32, 64, 128
 SIGNS: Final = 4
 # Products of so few rows stay in the cache, and BLAS starts no threads for them.
 _BLOCK = 128
-_BLOCKS_AT_ONCE = 4
+# NumPy lets go of the GIL in every call, and a busy worker takes long to hand it back.
+_BLOCKS_AT_ONCE = 64
 
 
 @dataclass(eq=False)
@@ -63,8 +64,9 @@ class Window:
         logits = np.empty((count, readout.shape[1]), np.float32)
         for start in range(0, count, size):
             blocks = windows[start : start + size].astype(np.float32).reshape(-1, _BLOCK, width)
-            hidden = (blocks @ kernel).reshape(-1, len(readout))
-            np.matmul(np.maximum(hidden, 0, out=hidden), readout, out=logits[start : start + size])
+            hidden = blocks @ kernel
+            np.maximum(hidden, 0, out=hidden)
+            logits[start : start + size] = (hidden @ readout).reshape(-1, readout.shape[1])
         found: Floats = logits.take(rows, axis=0)[:, : len(LABELS)]
         _credit_negated_words(found, batch)
         return found
