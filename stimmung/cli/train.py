@@ -102,7 +102,7 @@ def train(
         data["also"] = [[(one.post, one.label) for one in corpus] for corpus in others]
     if method.is_pretrained or "teacher" in given:
         given["checkpoint"] = Path(f"{output.resolve()}.checkpoint")
-    count = len(examples) + len(data.get("unlabelled", ()))
+    count = len(examples[: given.get("sample")]) + len(data.get("unlabelled", ()))
     click.echo(f"Training {name} on {count:,} posts in {lang}.", err=True)
     estimator = method.estimator(lang=lang, **given)
     show_log()
