@@ -170,5 +170,5 @@ def test_a_slow_model_stays_healthy_and_lets_another_worker_join(deployment, glo
     eventually(lambda: deployment.count("labels") > 3_000, seconds=20)
     assert not re.search("UnknownMemberId|not recognized|Unhealthy: lag", slow.log)
     slow.terminate()
-    assert slow.wait(15) == 0
+    assert slow.wait(9) == 0
     assert deployment.labels(ids(burst)).keys() == set(ids(burst))

@@ -64,6 +64,7 @@ class Agents:
         self._sorter = sorter
         self._metrics = metrics
         self._app: SlicingApp | None = None
+        self._is_stopping = False
         self._failure: asyncio.Future[None] = asyncio.get_running_loop().create_future()
 
     async def run(self) -> None:
@@ -79,6 +80,7 @@ class Agents:
                     self._failure.result()
                 raise StimmungError(f"the Kafka consumer has stopped: {app.crash_reason}")
             finally:
+                self._is_stopping = True
                 await within(_STOPPING_SECONDS, app.stop())
 
     async def progress(self) -> dict[TopicPartition, int] | None:
@@ -119,12 +121,12 @@ class Agents:
         return len(drafts.messages)
 
     async def _classify_slowly(self, drafts: Drafts) -> None:
-        """In steps, so that labels keep coming and a rebalance need not wait for the last."""
+        """In steps, so that labels keep coming and no rebalance or stop waits for the last."""
         undisturbed_at = time.monotonic()
         for part in drafts.parts(_SLOW_STEP_POSTS):
             if not (self._app and self._app.rebalancing):
                 undisturbed_at = time.monotonic()
-            elif time.monotonic() - undisturbed_at > _REBALANCE_GRACE_SECONDS:
+            if self._is_stopping or time.monotonic() - undisturbed_at > _REBALANCE_GRACE_SECONDS:
                 raise _GivenUpError
             await self._classify_in_thread(part)
             self.slow_steps += 1
