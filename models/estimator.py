@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from stimmung.models import folders
-from stimmung.models.arrays import Floats, Ints
+from stimmung.models.arrays import Floats
 from stimmung.models.base import Model, as_posts
 from stimmung.models.evidence import Evidence
 from stimmung.models.text.language import Language
@@ -24,10 +24,6 @@ from stimmung.schemas.spellings import parse_label
 class Labelled(NamedTuple):
     posts: Sequence[Post]
     labels: Sequence[Label]
-
-    def ranks(self) -> Ints:
-        """The labels' places in `LABELS`."""
-        return np.array([LABELS.index(label) for label in self.labels], dtype=np.int64)
 
 
 class Classifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]

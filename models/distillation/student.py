@@ -14,6 +14,7 @@ from stimmung.models.estimator import Labelled
 from stimmung.models.fast.model import FastModel
 from stimmung.models.fast.window import Window
 from stimmung.models.metrics import scores
+from stimmung.models.resampling import ranks_of
 
 log = logging.getLogger(__name__)
 
@@ -47,7 +48,7 @@ def distilled(
 
     share = max(shares, key=macro_f1)
     logits = _blended(linear, window, 1 - share, share).evidence_on(dev.posts).logits
-    scale = best_scale(logits, dev.ranks(), squeeze=np.asarray)
+    scale = best_scale(logits, ranks_of(dev.labels), squeeze=np.asarray)
     return _blended(linear, window, scale * (1 - share), scale * share)
 
 

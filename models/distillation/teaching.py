@@ -16,8 +16,9 @@ from scipy.special import softmax
 
 from stimmung.models.arrays import Floats, pack, unpack
 from stimmung.models.base import Model
+from stimmung.models.checkpoints import replacing
 from stimmung.models.distillation.variations import variations
-from stimmung.models.estimator import Labelled
+from stimmung.models.resampling import ranks_of
 from stimmung.models.text.language import Language
 from stimmung.models.text.normalizer import URL, USER
 from stimmung.schemas.errors import StimmungError
@@ -43,7 +44,7 @@ class Lessons(NamedTuple):
         cls, texts: Sequence[str], labels: Sequence[Label], weights: Sequence[float] | None = None
     ) -> Self:
         """Each label counts the same, as it does for the linear model."""
-        ranks = Labelled((), labels).ranks()
+        ranks = ranks_of(labels)
         given = np.ones(len(texts)) if weights is None else np.array(weights, dtype=float)
         balanced = given * given.sum() / len(LABELS) / np.bincount(ranks, given)[ranks].clip(1e-9)
         return cls(texts, np.eye(len(LABELS))[ranks], balanced)
@@ -115,10 +116,8 @@ def _logits(teacher: Model, texts: Sequence[str], checkpoint: Path | None) -> Fl
     for start in range(first, len(texts), _AT_ONCE):
         logits = np.vstack([logits, teacher.logits_in_bulk(texts[start : start + _AT_ONCE])])
         if checkpoint:
-            checkpoint.parent.mkdir(parents=True, exist_ok=True)
-            partial = checkpoint.with_name(f"{checkpoint.name}.partial")
-            partial.write_bytes(pack(run=run, logits=logits))
-            partial.replace(checkpoint)
+            with replacing(checkpoint) as file:
+                file.write(pack(run=run, logits=logits))
         done = len(logits)
         pace = (monotonic() - started) / (chars[done] - chars[first] + 1)
         left = timedelta(seconds=round(pace * (chars[-1] - chars[done])))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -63,9 +63,6 @@ class FastModel(TokenModel):
     def _load(cls, folder: Path, language: Language, arrays: Arrays) -> Self:
         window = Window(*(arrays[name] for name in _WINDOW)) if "kernel" in arrays else None
         return cls(language, arrays["hashed"], arrays["hits"], arrays["bias"], window)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name[0] != "_"}
 
     def _arrays(self) -> Arrays:
         linear = {"hashed": self.hashed, "hits": self.hits, "bias": self.bias}

@@ -15,6 +15,7 @@ import torch
 from torch import Tensor, nn
 
 from stimmung.models.arrays import Ints
+from stimmung.models.checkpoints import replacing
 from stimmung.schemas.errors import StimmungError
 
 log = logging.getLogger(__name__)
@@ -166,11 +167,8 @@ class Trainer:
                 "optimizer": self._optimizer.state_dict(),
                 "progress": vars(self._progress),
             }
-            self._checkpoint.parent.mkdir(parents=True, exist_ok=True)
-            partial = self._checkpoint.with_name(f"{self._checkpoint.name}.partial")
-            with partial.open("wb") as file:
+            with replacing(self._checkpoint) as file:
                 torch.save(state, file)
-            partial.replace(self._checkpoint)
         self._saved = monotonic()
 
     def _resume(self) -> None:

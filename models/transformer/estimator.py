@@ -11,6 +11,7 @@ from stimmung.models import extras
 from stimmung.models.calibration import best_scale
 from stimmung.models.estimator import Classifier, Labelled, labelled_pairs
 from stimmung.models.metrics import scores
+from stimmung.models.resampling import ranks_of
 from stimmung.models.text.language import Language
 from stimmung.models.transformer.model import TransformerModel
 from stimmung.models.transformer.wording import to_pieces
@@ -117,7 +118,7 @@ def calibrated(model: TransformerModel, dev: Labelled) -> TransformerModel:
     evidence = model.evidence_on(dev.posts)
     f1 = scores(zip(dev.labels, evidence.labels(), strict=True)).macro_f1
     log.info("Quantized, it has macro-F1 %.3f on %s development posts.", f1, f"{len(dev.posts):,}")
-    scale = best_scale(evidence.logits, dev.ranks(), squeeze=np.asarray)
+    scale = best_scale(evidence.logits, ranks_of(dev.labels), squeeze=np.asarray)
     return model.with_habits(scale * model.habits)
 
 
@@ -129,6 +130,6 @@ def _examples(
     batch = language.normalize([post.text for corpus in corpora for post in corpus.posts])
     return Examples(
         [to_pieces(tokens, language, tokenizer) for tokens in batch.by_post()],
-        np.concatenate([corpus.ranks() for corpus in corpora]),
+        ranks_of(label for corpus in corpora for label in corpus.labels),
         np.repeat(np.arange(len(corpora)), [len(corpus.posts) for corpus in corpora]),
     )

@@ -37,7 +37,7 @@ class HubName(NamedTuple):
             words = [word.strip() for word in addition.split(",")]
             codes = tuple(code for word in words if (code := parse_language(word)))
             if any(map(is_label, words)):
-                name = name._replace(labels=tuple(map(_given_label, words)))
+                name = name._replace(labels=tuple(map(parse_label, words)))
             elif len(codes) == len(words):
                 name = name._replace(languages=codes)
             else:
@@ -64,13 +64,6 @@ class HubName(NamedTuple):
         if not {"negative", "positive"} <= set(meanings):
             raise StimmungError(f"its labels {listed} do not tell positive from negative")
         return meanings
-
-
-def _given_label(word: str) -> Label:
-    try:
-        return parse_label(word)
-    except InvalidRecordError as error:
-        raise StimmungError(str(error)) from None
 
 
 def _meaning(name: str, count: int) -> Label | None:

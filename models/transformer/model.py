@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import blake2b
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 import msgspec
 import numpy as np
@@ -86,9 +86,6 @@ class TransformerModel(TokenModel):
         super().save(folder)
         (folder / GRAPH_FILE).write_bytes(self.graph)
         (folder / TOKENIZER_FILE).write_bytes(self.tokenizer.encode())
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name[0] != "_"}
 
     def _predict(self, batch: TokenBatch, posts: Sequence[Post]) -> Evidence:
         return self._recent.evidence(batch, posts, lambda some, _: self._verdicts(some))

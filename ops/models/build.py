@@ -3,13 +3,11 @@
 Reads only the training and development splits of the corpora whose licences allow shipping.
 """
 
-import argparse
-import logging
-import sys
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
+import command
 import corpora
 from frames import framed_words
 from languages import build_language
@@ -20,7 +18,6 @@ from stimmung.models.distillation.student import distilled
 from stimmung.models.distillation.teaching import Lessons, taught, words_to_learn
 from stimmung.models.estimator import labelled_pairs
 from stimmung.models.fast.estimator import FastClassifier
-from stimmung.schemas.errors import StimmungError
 
 
 @dataclass(frozen=True)
@@ -66,14 +63,4 @@ def build(lang: str, root: Path) -> None:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpora", type=Path, help="holds potts/, sb10k/, tweeteval/, unlabelled/")
-    parser.add_argument("--lang", choices=RECIPES, action="append")
-    arguments = parser.parse_args()
-    logging.basicConfig(format="%(message)s")
-    logging.getLogger("stimmung").setLevel(logging.INFO)
-    try:
-        for code in arguments.lang or RECIPES:
-            build(code, arguments.corpora)
-    except StimmungError as error:
-        sys.exit(str(error))
+    command.run(build, __doc__, "potts/, sb10k/, tweeteval/, unlabelled/")

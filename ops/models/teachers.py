@@ -4,19 +4,16 @@ Each language gets one run. It is saved once for each corpus, following that cor
 once under the language's name, halfway between them. An interrupted run goes on.
 """
 
-import argparse
-import logging
-import sys
 from itertools import chain
 from pathlib import Path
 
+import command
 import corpora
 import numpy as np
 
 from stimmung.models import folders
 from stimmung.models.estimator import labelled_pairs
 from stimmung.models.transformer.estimator import TransformerClassifier, calibrated
-from stimmung.schemas.errors import StimmungError
 
 FOLDER = Path(__file__).parents[2] / "build" / "teachers"
 SCHEDULES = {"de": {"epochs": 3}, "en": {"epochs": 1, "sample": 30_000}}
@@ -39,14 +36,4 @@ def train(lang: str, root: Path) -> None:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpora", type=Path, help="holds potts/, sb10k/ and tweeteval/")
-    parser.add_argument("--lang", choices=SCHEDULES, action="append")
-    arguments = parser.parse_args()
-    logging.basicConfig(format="%(message)s")
-    logging.getLogger("stimmung").setLevel(logging.INFO)
-    try:
-        for code in arguments.lang or SCHEDULES:
-            train(code, arguments.corpora)
-    except StimmungError as error:
-        sys.exit(str(error))
+    command.run(train, __doc__, "potts/, sb10k/ and tweeteval/")
