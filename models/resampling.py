@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from stimmung.models.arrays import Floats, Ints
+from stimmung.models.arrays import Bools, Floats, Ints
 from stimmung.schemas.messages import LABELS, Label
 
 
@@ -18,6 +18,14 @@ class F1(NamedTuple):
 
 def ranks_of(labels: Iterable[Label]) -> Ints:
     return np.fromiter(map(LABELS.index, labels), np.intp)
+
+
+def every_nth(ranks: Ints, step: int) -> Bools:
+    """Of each label's posts, and never its first."""
+    chosen = np.zeros(len(ranks), bool)
+    for rank in np.unique(ranks):
+        chosen[np.flatnonzero(ranks == rank)[1::step]] = True
+    return chosen
 
 
 def confusion_of(*ranks: Ints) -> Ints:

@@ -5,8 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import tee
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeVar, cast
 
 import msgspec
 import numpy as np
@@ -76,7 +77,8 @@ class AnalysedModel(Model, Generic[S]):
         return Hideable([forms[lemma] for lemma in lemmas], predict)
 
     @abstractmethod
-    def _verdict(self, message: Message) -> Verdict: ...
+    def _word_verdicts(self, messages: Iterable[Message]) -> Iterator[Verdict]:
+        """With a part for each of a message's words."""
 
     def _predict(self, batch: TokenBatch, posts: Sequence[Post]) -> Evidence:
         if not self.reads_text:
@@ -87,8 +89,9 @@ class AnalysedModel(Model, Generic[S]):
 
     def _verdicts(self, batch: TokenBatch, messages: Iterable[Message]) -> Iterator[Verdict]:
         """A word's part goes to the token that is spelled like it, which is what `terms` names."""
-        for message, tokens in zip(messages, batch.by_post(), strict=True):
-            logits, by_word = self._verdict(message)
+        messages, judged = tee(messages)
+        triples = zip(messages, self._word_verdicts(judged), batch.by_post(), strict=True)
+        for message, (logits, by_word), tokens in triples:
             by_token, places = np.zeros((len(tokens), len(LABELS))), defaultdict(list)
             for place, token in reversed(list(enumerate(tokens))):
                 places[spelling(token)].append(place)
@@ -102,18 +105,16 @@ class AnalysedModel(Model, Generic[S]):
         return RecentVerdicts()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_recent"}
+        return {name: value for name, value in vars(self).items() if name[0] != "_"}
 
     def _settings(self) -> bytes:
         return msgspec.json.encode(self.settings, order="deterministic")
 
     @classmethod
     def _load(cls, folder: Path, language: Language, arrays: Arrays) -> Self:
-        settings = msgspec.json.decode(
-            (folder / SETTINGS_FILE).read_bytes(), type=cls.settings_type
-        )
-        return cls._of(language, settings, arrays)  # type: ignore[arg-type]
+        return cls(language, cls._settings_in(folder))
 
     @classmethod
-    def _of(cls, language: Language, settings: S, arrays: Arrays) -> Self:
-        return cls(language, settings)
+    def _settings_in(cls, folder: Path) -> S:
+        written = (folder / SETTINGS_FILE).read_bytes()
+        return cast(S, msgspec.json.decode(written, type=cls.settings_type))

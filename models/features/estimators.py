@@ -27,7 +27,7 @@ from stimmung.models.features.model import GROUPS, FeatureModel, FeatureSettings
 from stimmung.models.lexicons.matching import merged, shipped_entries
 from stimmung.models.methods import CLASSIFIERS
 from stimmung.models.progress import counted
-from stimmung.models.resampling import ranks_of
+from stimmung.models.resampling import every_nth, ranks_of
 from stimmung.models.text.language import Language
 from stimmung.schemas.entries import Entry
 from stimmung.schemas.errors import StimmungError, excerpt
@@ -166,9 +166,7 @@ def _scale(
     """Calibrates on the development posts, or else on a part that a second fit has not seen."""
     if train_size < len(gold):
         return best_scale(margins(matrix[train_size:], weights), gold[train_size:])
-    held = np.zeros(len(gold), bool)
-    for rank in np.unique(gold):
-        held[np.flatnonzero(gold == rank)[1::_HELD_OUT_EVERY]] = True
+    held = every_nth(gold, _HELD_OUT_EVERY)
     if not held.any():
         return 1.0
     return best_scale(

@@ -1,7 +1,9 @@
 """A trained feature-based method. Whichever classifier it came from, it is a table of weights."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Final, Self
 
 import numpy as np
@@ -82,6 +84,9 @@ class FeatureModel(AnalysedModel[FeatureSettings]):
     def top_features(self, count: int) -> dict[Label, list[Reason]]:
         return heaviest(self.settings.features, self.weights[:-1], count)
 
+    def _word_verdicts(self, messages: Iterable[Message]) -> Iterator[Verdict]:
+        return map(self._verdict, messages)
+
     def _verdict(self, message: Message) -> Verdict:
         rows = self._rows
         known = [
@@ -107,5 +112,5 @@ class FeatureModel(AnalysedModel[FeatureSettings]):
         return {"weights": self.weights}
 
     @classmethod
-    def _of(cls, language: Language, settings: FeatureSettings, arrays: Arrays) -> Self:
-        return cls(language, settings, arrays["weights"])
+    def _load(cls, folder: Path, language: Language, arrays: Arrays) -> Self:
+        return cls(language, cls._settings_in(folder), arrays["weights"])

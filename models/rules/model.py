@@ -1,5 +1,6 @@
 """A trained lexicon method: its lexicon, and the limits that were tuned for it."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Final
@@ -72,6 +73,9 @@ class RuleModel(AnalysedModel[RuleSettings]):
             return [Reason(term, weights[term]) for term in terms if sign * weights[term] > 0]
 
         return {"negative": strongest(-1), "positive": strongest(1)}
+
+    def _word_verdicts(self, messages: Iterable[Message]) -> Iterator[Verdict]:
+        return map(self._verdict, messages)
 
     def _verdict(self, message: Message) -> Verdict:
         hits, decision = self._hits(message), self.settings.decision
