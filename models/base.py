@@ -27,17 +27,22 @@ ARRAYS_FILE = "weights.npz"
 SETTINGS_FILE = "method.json"
 GRAPH_FILE = "model.onnx"
 TOKENIZER_FILE = "tokenizer.json"
+TENSORS_FILE = "model.safetensors"
 # What a hidden word is replaced by.
 UNKNOWN = "%Unknown"
 _LEARNED = "adaptations"
 
 
 class Reason(Struct, omit_defaults=True):
-    """A term or feature, its weight, and what the method has to say of it."""
+    """A term or feature, its weight, and what the method has to say of it.
+
+    `attention` has its share of each attention that the method has.
+    """
 
     feature: str
     weight: float
     note: str = ""
+    attention: dict[str, float] = {}
 
 
 class Account(NamedTuple):

@@ -27,6 +27,12 @@ class Embeddings(NamedTuple):
         whole = zip(candidates, self._numbers(candidates), strict=True)
         return [word.replace("ß", "ss") for word, found in whole if len(found) == 1]
 
+    def best_cased(self, words: Sequence[str]) -> list[str]:
+        """Each word as it is, or with a capital where that makes fewer pieces."""
+        capitalized = [word.capitalize() for word in words]
+        is_shorter = lengths_of(self._numbers(capitalized)) < lengths_of(self._numbers(words))
+        return list(map(str, np.where(is_shorter, capitalized, words)))
+
     def of(self, words: Sequence[str]) -> Floats:
         """The pieces are centred, normalized and pooled; then the main components are kept."""
         pieces = self.pieces - self.pieces.mean(axis=0)

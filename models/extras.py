@@ -7,7 +7,7 @@ from stimmung.schemas.errors import StimmungError
 
 _MODULES = {
     "onnx": ("onnxruntime", "tokenizers"),
-    "torch": ("torch", "transformers", "onnx", "onnxscript", "onnxruntime"),
+    "torch": ("torch", "transformers", "onnx", "onnxscript", "onnxruntime", "safetensors"),
 }
 
 

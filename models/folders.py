@@ -1,4 +1,4 @@
-"""A model on disk: a folder of JSON, NumPy arrays and perhaps ONNX. Loading one runs no code."""
+"""A model on disk: a folder of JSON, NumPy, safetensors or ONNX files. Loading one runs no code."""
 
 import shutil
 import tempfile
@@ -12,7 +12,7 @@ from zipfile import BadZipFile
 import msgspec
 
 from stimmung.models import extras
-from stimmung.models.base import GRAPH_FILE, SETTINGS_FILE, TOKENIZER_FILE, Model
+from stimmung.models.base import GRAPH_FILE, SETTINGS_FILE, TENSORS_FILE, TOKENIZER_FILE, Model
 from stimmung.models.cascade import Escalation
 from stimmung.models.methods import METHODS
 from stimmung.models.text.detection import Detector
@@ -121,6 +121,8 @@ def load(folder: Path) -> Model:
                 f"{folder}: a {excerpt(manifest.method)} model in format {manifest.format} "
                 "needs a newer Stimmung"
             )
+        with concerning(folder):
+            METHODS[manifest.method].check_installed()
         model = METHODS[manifest.method].model_type().load(folder)
     except OSError as error:
         cause = f"{Path(error.filename or '').name}: {error.strerror}"
@@ -146,7 +148,7 @@ def save(model: Model, folder: Path) -> None:
         model.save(Path(scratch))
         manifest = Manifest(model.format, model.method, model.language.code)
         (Path(scratch) / _MANIFEST).write_bytes(msgspec.json.encode(manifest) + b"\n")
-        for name in SETTINGS_FILE, GRAPH_FILE, TOKENIZER_FILE:
+        for name in SETTINGS_FILE, GRAPH_FILE, TOKENIZER_FILE, TENSORS_FILE:
             (folder / name).unlink(missing_ok=True)
         for file in list(Path(scratch).iterdir()):
             shutil.move(file, folder / file.name)

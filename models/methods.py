@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Final, NamedTuple
 
+from stimmung.models import extras
 from stimmung.schemas.errors import StimmungError, excerpt
 
 if TYPE_CHECKING:
@@ -11,6 +12,8 @@ if TYPE_CHECKING:
     from stimmung.models.estimator import Classifier
 
 CLASSIFIERS: Final = ("svm", "naive-bayes", "logistic")
+# The first is the default.
+EMBEDDINGS: Final = ("least-squares", "frozen", "task-specific")
 
 
 class Family(NamedTuple):
@@ -41,6 +44,10 @@ class Method(NamedTuple):
     def learns_features(self) -> bool:
         return self.family is not _RULES
 
+    def check_installed(self) -> None:
+        if "torch" in self.needs:
+            extras.require("torch", self.name)
+
     def check_parts(self, parts: Iterable[str]) -> None:
         if unknown := set(parts) - set(self.parts):
             only = f", only {', '.join(self.parts)}" if self.parts else ""
@@ -62,6 +69,7 @@ _FEATURES = Family(
     "stimmung.models.features.estimators",
     "stimmung.models.features.model:FeatureModel",
 )
+_NEURAL = Family("stimmung.models.neural.estimators", "stimmung.models.neural.model:NeuralModel")
 _TRANSFORMER = Family(
     "stimmung.models.transformer.estimator",
     "stimmung.models.transformer.model:TransformerModel",
@@ -69,6 +77,9 @@ _TRANSFORMER = Family(
 _TAGGED = "lemmas", "tags", "lexicon"
 _RULE_OPTIONS = "lexicon", "analysis"
 _LINEAR_OPTIONS = "classifier", "search", "analysis"
+_NEURAL_OPTIONS = "dimensions", "epochs", "learning_rate", "seed", "analysis"
+_VECTOR_OPTIONS = "embeddings", "vectors", "lexicon", *_NEURAL_OPTIONS
+_ATTENTIONS = "positional-attention", "lexicon-attention", "context-attention"
 _LEXICON_GROUPS = "manual-lexicons", "automatic-lexicons"
 
 METHODS: Final = {
@@ -161,6 +172,86 @@ METHODS: Final = {
             needs=_TAGGED,
             parts=("tokens", *_LEXICON_GROUPS, "normalization"),
             options=("lexicon", "auto_lexicon", *_LINEAR_OPTIONS),
+        ),
+        Method(
+            "yessenalina",
+            _NEURAL,
+            "YessenalinaClassifier",
+            "Yessenalina and Cardie 2011",
+            "the product of the words' matrices",
+            needs=("lemmas", "torch"),
+            parts=("normalization",),
+            options=_NEURAL_OPTIONS,
+        ),
+        Method(
+            "rae",
+            _NEURAL,
+            "RaeClassifier",
+            "Socher et al. 2011",
+            "words folded into their heads, up the parse",
+            needs=("lemmas", "parses", "lexicon", "torch"),
+            parts=("polarity", "normalization"),
+            options=_VECTOR_OPTIONS,
+        ),
+        Method(
+            "mv-rnn",
+            _NEURAL,
+            "MvRnnClassifier",
+            "Socher et al. 2012",
+            "folds in which each word's matrix changes the other word",
+            needs=("lemmas", "parses", "torch"),
+            parts=("normalization",),
+            options=_NEURAL_OPTIONS,
+        ),
+        Method(
+            "rntn",
+            _NEURAL,
+            "RntnClassifier",
+            "Socher et al. 2013",
+            "folds through a tensor, up the parse",
+            needs=("lemmas", "parses", "lexicon", "torch"),
+            parts=("polarity", "normalization"),
+            options=_VECTOR_OPTIONS,
+        ),
+        Method(
+            "severyn",
+            _NEURAL,
+            "SeverynClassifier",
+            "Severyn and Moschitti 2015",
+            "filters over windows of five words",
+            needs=("lemmas", "lexicon", "torch"),
+            parts=("polarity", "normalization"),
+            options=_VECTOR_OPTIONS,
+        ),
+        Method(
+            "baziotis",
+            _NEURAL,
+            "BaziotisClassifier",
+            "Baziotis et al. 2017",
+            "two BiLSTMs with attention",
+            needs=("lemmas", "lexicon", "torch"),
+            parts=("polarity", "normalization"),
+            options=_VECTOR_OPTIONS,
+        ),
+        Method(
+            "lba1",
+            _NEURAL,
+            "Lba1Classifier",
+            "Sidarenka 2019",
+            "a BiLSTM that also attends to polar words and to their dependents",
+            needs=("lemmas", "parses", "lexicon", "torch"),
+            parts=(*_ATTENTIONS, "polarity", "normalization"),
+            options=_VECTOR_OPTIONS,
+        ),
+        Method(
+            "lba2",
+            _NEURAL,
+            "Lba2Classifier",
+            "Sidarenka 2019",
+            "lba1 with two BiLSTMs",
+            needs=("lemmas", "parses", "lexicon", "torch"),
+            parts=(*_ATTENTIONS, "polarity", "normalization"),
+            options=_VECTOR_OPTIONS,
         ),
         Method(
             "transformer",

@@ -39,6 +39,8 @@ ODD = [
     "gut " * 3000,
 ]
 
+TINY_NETWORK = {"dimensions": 8, "units": 16, "epochs": 3, "learning_rate": 0.02}
+
 FEATURES_OF = {
     "characters": {"characters"},
     "tokens": {"tokens", "form", "lemma", "pair"},
@@ -60,6 +62,8 @@ def small_lexicon(lang):
 def new(name, lang="de", **parameters):
     if METHODS[name].is_pretrained:
         parameters = {"encoder": encoders.encoder(lang), **encoders.TRAINING, **parameters}
+    if "torch" in METHODS[name].needs:
+        parameters = TINY_NETWORK | parameters
     lexicons = {"lexicon", "auto_lexicon"} & set(METHODS[name].options)
     return METHODS[name].estimator(
         lang=lang, **dict.fromkeys(lexicons, (small_lexicon(lang),)) | parameters
@@ -71,6 +75,8 @@ def trained(name, kind):
     lang = "en" if kind == "en" else "de"
     texts, labels = zip(*((one["text"], one["label"]) for one in analysed.demo(lang)), strict=True)
     if kind == "own":
+        # Often enough for a method that knows no lexicon.
+        texts, labels = (*texts, *["Das ist super", "Echt super"] * 3), (*labels, *["positive"] * 6)
         posts = [analysed.post(analysed.roughly_tagged(text)) for text in texts]
     else:
         posts = [Post(text=text) for text in texts]
@@ -79,9 +85,9 @@ def trained(name, kind):
 
 
 def case(request, name, kind):
-    if METHODS[name].is_pretrained:
+    if {"encoder", "torch"} & set(METHODS[name].needs):
         request.getfixturevalue("torch")
-    elif kind != "own" and METHODS[name].needs:
+    if kind != "own" and "lemmas" in METHODS[name].needs:
         request.getfixturevalue("spacy")
     return trained(name, kind)
 
@@ -141,7 +147,8 @@ def test_it_answers_in_the_callers_spelling_and_refuses_what_is_no_text(own):
 
 def test_saving_pickling_and_refitting_keep_its_answers(own, tmp_path):
     own.estimator.save(tmp_path / "model")
-    assert {file.suffix for file in (tmp_path / "model").iterdir()} <= {".json", ".npz", ".onnx"}
+    suffixes = {file.suffix for file in (tmp_path / "model").iterdir()}
+    assert suffixes <= {".json", ".npz", ".onnx", ".safetensors"}
     for other in (
         type(own.estimator).load(tmp_path / "model"),
         pickle.loads(pickle.dumps(own.estimator)),
@@ -198,8 +205,8 @@ def test_it_explains_itself(own):
     ("name", "part"),
     [(one.name, part) for one in METHODS.values() for part in one.parts if part != "normalization"],
 )
-def test_each_part_can_be_left_out_and_matters(name, part):
-    whole = trained(name, "own")
+def test_each_part_can_be_left_out_and_matters(request, name, part):
+    whole = case(request, name, "own")
     rest = new(name, without=[part]).fit(whole.posts, whole.labels)
     probe = analysed.post("nicht/PTKNEG super/ADJD ,/$, sehr/ADV lecker/ADJD !/$.")
     posts = [*whole.posts, probe]

@@ -11,7 +11,7 @@ from stimmung.models.analysis.analyst import Analyst, Source
 from stimmung.models.comparison.trials import Corpus, Trial
 from stimmung.models.corpora.copies import sameness
 from stimmung.models.corpora.weak import balanced, weakly_labelled
-from stimmung.models.methods import Method
+from stimmung.models.methods import EMBEDDINGS, Method
 from stimmung.models.text.language import Language
 from stimmung.schemas.decoding import Example
 from stimmung.schemas.entries import Entry
@@ -27,6 +27,7 @@ class Experiments:
 
     without: Sequence[str] = ()
     classifiers: Sequence[str] = ()
+    embeddings: Sequence[str] = ()
     lexicons: Mapping[str, list[Entry]] = field(default_factory=dict)
     unlabelled: Sequence[Post] = ()
 
@@ -73,6 +74,13 @@ def _trials(
         for classifier in experiments.classifiers:
             if classifier != "svm":
                 yield Trial(method, f"with {classifier}", own | {"classifier": classifier})
+    if "embeddings" in method.options:
+        for mode in EMBEDDINGS[1:]:
+            if mode in experiments.embeddings:
+                changes = {"embeddings": mode} | (
+                    {"vectors": None} if mode == "task-specific" else {}
+                )
+                yield Trial(method, f"with {mode} embeddings", own | changes)
     if "lexicon" in method.options:
         for name, entries in experiments.lexicons.items():
             yield Trial(method, f"with lexicon {name}", own | {"lexicon": [entries]})

@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
+from hashlib import blake2b
 from importlib import metadata
 from pathlib import Path
 
@@ -14,6 +15,7 @@ import stimmung.models
 from stimmung.models.analysis import tagger
 from stimmung.models.comparison.trials import Corpus, Trial, digest_of
 from stimmung.schemas.messages import Label
+from stimmung.schemas.readers.vectors import WordVectors
 
 _FILE = "run.json"
 
@@ -69,9 +71,15 @@ class Runner:
 
     def _folder(self, trial: Trial) -> Path:
         extra = [(one.post.text, one.label) for one in trial.weak_posts]
-        parameters = sorted(trial.parameters.items())
+        parameters = [(name, _encodable(value)) for name, value in sorted(trial.parameters.items())]
         key = _code(), self._corpus.lang, self._corpus.digest, parameters, extra
         return self._cache_folder / f"{trial.method.name}-{digest_of(key)}"
+
+
+def _encodable(value: object) -> object:
+    if isinstance(value, WordVectors):
+        return value.words, blake2b(value.matrix.tobytes()).hexdigest()
+    return value
 
 
 @cache
@@ -79,6 +87,6 @@ def _code() -> Sequence[str]:
     """Changes with the methods' source and data, and with the libraries that they stand on."""
     root = Path(stimmung.models.__file__).parent
     files = (file for file in root.rglob("*") if file.suffix in (".py", ".toml", ".json"))
-    packages = "numpy", "scipy", "scikit-learn", "spacy", *tagger.PIPELINES.values()
+    packages = "numpy", "scipy", "scikit-learn", "torch", "spacy", *tagger.PIPELINES.values()
     versions = [found.version for name in packages for found in metadata.distributions(name=name)]
     return [digest_of([file.read_bytes() for file in sorted(files)]), *versions]

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass, field
 from datetime import timedelta
+from hashlib import blake2b
 from pathlib import Path
 from pickle import UnpicklingError
 from time import monotonic
@@ -36,6 +37,7 @@ class Schedule(NamedTuple):
     weight_decay: float = 0.01
     patience: int = 2
     seed: int = 0
+    mixed_precision: bool = True
 
 
 class Task(NamedTuple):
@@ -65,13 +67,22 @@ def device() -> torch.device:
     return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
 
 
-def mixed_precision() -> torch.autocast:
+def mixed_precision(is_wanted: bool = True) -> torch.autocast:
     """bfloat16 where the hardware has it. Elsewhere it is emulated, and slower than float32."""
     kind = device().type
     if kind == "cuda":
-        return torch.autocast(kind, torch.bfloat16, torch.cuda.is_bf16_supported(False))
+        return torch.autocast(
+            kind, torch.bfloat16, is_wanted and torch.cuda.is_bf16_supported(False)
+        )
     is_native = kind == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-    return torch.autocast("cpu", torch.bfloat16, is_native)
+    return torch.autocast("cpu", torch.bfloat16, is_wanted and is_native)
+
+
+def digest(network: nn.Module) -> bytes:
+    found = blake2b()
+    for weights in network.parameters():
+        found.update(weights.detach().cpu().contiguous().numpy().data)
+    return found.digest()
 
 
 class Trainer:
@@ -133,7 +144,7 @@ class Trainer:
         falling = (self._steps - step) / ((1 - _WARMUP_SHARE) * self._steps)
         for group in self._optimizer.param_groups:
             group["lr"] = self._schedule.learning_rate * min(rising, falling, 1)
-        with mixed_precision():
+        with mixed_precision(self._schedule.mixed_precision):
             loss = self._task.loss(batch)
         torch.autograd.backward(loss)
         nn.utils.clip_grad_norm_(self._learned, 1.0)
@@ -153,7 +164,7 @@ class Trainer:
         if self._task.score is None:
             return
         self._network.eval()
-        with torch.no_grad(), mixed_precision():
+        with torch.no_grad(), mixed_precision(self._schedule.mixed_precision):
             self._progress.scores.append(self._task.score())
         log.info("Epoch %d scores %.3f on the development data.", epoch, self._progress.scores[-1])
         if not self._progress.epochs_since_best:

@@ -15,7 +15,7 @@ from stimmung.models.arrays import Bools, Floats, equally_long
 from stimmung.models.base import Account, Arrays, Hideable, Model
 from stimmung.models.embeddings import Embeddings
 from stimmung.models.evidence import Evidence
-from stimmung.models.neural.loop import device
+from stimmung.models.neural.loop import device, digest
 from stimmung.models.text.language import Language
 from stimmung.models.tokens import TokenBatch
 from stimmung.models.transformer import pretrained
@@ -51,7 +51,7 @@ class HubClassifier:
         if "neutral" not in meanings:
             log.warning("%s has no neutral label, so it calls every post polar.", name.source)
         self._merging = np.equal.outer(meanings, LABELS).astype(float)
-        self.digest = pretrained.digest(network) + self._merging.tobytes()
+        self.digest = digest(network) + self._merging.tobytes()
         self._network = network.to(device())
         self._lock = threading.Lock()
 

@@ -13,7 +13,7 @@ from transformers import AutoModel, PreTrainedModel
 
 from stimmung.models.arrays import Floats, Ints, lengths_of
 from stimmung.models.metrics import scores
-from stimmung.models.neural.loop import Schedule, Task, Trainer
+from stimmung.models.neural.loop import Schedule, Task, Trainer, digest
 from stimmung.models.transformer import pretrained
 from stimmung.models.transformer.wording import Pieces
 from stimmung.schemas.errors import StimmungError, concerning
@@ -103,7 +103,7 @@ def fine_tune(
 
     ids = [post.ids for post in train.pieces]
     data = np.concatenate([*ids, train.gold, train.corpora])
-    fingerprint = blake2b(data.tobytes() + pretrained.digest(network)).hexdigest()
+    fingerprint = blake2b(data.tobytes() + digest(network)).hexdigest()
     task = Task(lengths_of(ids), loss, macro_f1 if dev else None, fingerprint)
     Trainer(network, task, schedule, checkpoint).train()
 

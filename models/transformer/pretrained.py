@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from hashlib import blake2b
 from pathlib import Path
 from typing import Any, Final
 
@@ -44,13 +43,6 @@ def load(
     with _in_one_line(), torch.no_grad():
         network(input_ids=torch.tensor([backend.encode("a trial").ids]))
     return network, backend, set(report["missing_keys"])
-
-
-def digest(network: torch.nn.Module) -> bytes:
-    found = blake2b()
-    for weights in network.parameters():
-        found.update(weights.detach().cpu().contiguous().numpy().data)
-    return found.digest()
 
 
 def card_languages(name: str) -> list[str]:

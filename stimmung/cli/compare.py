@@ -12,7 +12,8 @@ from stimmung.cli.corpora import Corpora, splits_in
 from stimmung.cli.intake import Intake, progress
 from stimmung.cli.logs import show_log
 from stimmung.cli.methods import method_options, parameters
-from stimmung.models.methods import CLASSIFIERS, METHODS, PARTS, Method
+from stimmung.models import extras
+from stimmung.models.methods import CLASSIFIERS, EMBEDDINGS, METHODS, PARTS, Method
 from stimmung.schemas.errors import StimmungError, concerning
 
 if TYPE_CHECKING:
@@ -33,9 +34,9 @@ if TYPE_CHECKING:
     "-m",
     "--method",
     "names",
-    default=["all"],
     apart=[one.name for one in METHODS.values() if one.is_pretrained],
     metavar="NAMES",
+    show_default="all that are installed",
     help="What to run. `all` leaves out the transformer.",
 )
 @click.option(
@@ -52,6 +53,9 @@ if TYPE_CHECKING:
     PARTS, "--without", metavar="PARTS", help="Also run without each of these, or `all`."
 )
 @options.some_of(CLASSIFIERS, "--classifier", metavar="NAMES", help="Also run with each, or `all`.")
+@options.some_of(
+    EMBEDDINGS, "--embeddings", "modes", metavar="MODES", help="Also run with each, or `all`."
+)
 @click.option(
     "--swap-lexicon",
     multiple=True,
@@ -74,6 +78,7 @@ def compare(
     as_json: bool,
     without: tuple[str, ...],
     classifier: tuple[str, ...],
+    modes: tuple[str, ...],
     swap_lexicon: tuple[str, ...],
     weak: tuple[str, ...],
     intake: Intake,
@@ -88,11 +93,13 @@ def compare(
     from stimmung.models.comparison import report, results
     from stimmung.models.comparison.planning import Experiments, plan
 
-    methods, corpora = [METHODS[name] for name in names], Corpora(intake)
+    methods, corpora = [METHODS[name] for name in names] or _installed(), Corpora(intake)
+    for method in methods:
+        method.check_installed()
     given = parameters(intake, **settings)
     swapped = _by_name(list(map(Path, swap_lexicon)), lambda path: path.stem)
     lexicons = {name: intake.lexicon(str(path)) for name, path in swapped.items()}
-    for option in _unused(methods, given, without, classifier, swap_lexicon, weak):
+    for option in _unused(methods, given, without, classifier, modes, swap_lexicon, weak):
         click.echo(f"None of the methods has a use for --{option}.", err=True)
 
     show_log(logging.WARNING)
@@ -101,7 +108,7 @@ def compare(
         corpus = _read(name, folder, corpora)
         unlabelled = corpora.posts(weak, corpus.lang)[1] if weak else []
         with progress(f"Preparing {name}"), concerning(name):
-            experiments = Experiments(without, classifier, lexicons, unlabelled)
+            experiments = Experiments(without, classifier, modes, lexicons, unlabelled)
             plans.append((corpus, plan(corpus, methods, given, experiments)))
 
     comparisons = [
@@ -112,6 +119,8 @@ def compare(
         option: [Path(file).name for file in settings[option]]
         for option in ("lexicons", "auto_lexicons")
     }
+    vectors = settings["vectors"] or ""
+    setup["vectors"] = [Path(vectors).name if Path(vectors).exists() else vectors] * bool(vectors)
     encoded = msgspec.json.format(msgspec.json.encode(setup | {"corpora": comparisons}))
     (output / "results.json").write_bytes(encoded + b"\n")
     (output / "report.html").write_text(report.render(comparisons, setup), "utf-8")
@@ -123,11 +132,22 @@ def compare(
     click.echo(f"Wrote {output / 'report.html'} and {output / 'results.json'}.", err=True)
 
 
+def _installed() -> list[Method]:
+    methods = [one for one in METHODS.values() if not one.is_pretrained]
+    try:
+        extras.require("torch", "Leaving out the neural methods: each")
+    except StimmungError as error:
+        click.echo(error, err=True)
+        return [one for one in methods if "torch" not in one.needs]
+    return methods
+
+
 def _unused(
     methods: Sequence[Method],
     given: Collection[str],
     without: Collection[str],
     classifiers: Collection[str],
+    modes: Collection[str],
     swapped: Collection[str],
     weak: Collection[str],
 ) -> list[str]:
@@ -136,6 +156,7 @@ def _unused(
     is_unused = {name.replace("_", "-"): name not in options for name in given} | {
         "without": without and parts.isdisjoint(without),
         "classifier": classifiers and "classifier" not in options,
+        "embeddings": modes and "embeddings" not in options,
         "swap-lexicon": swapped and "lexicon" not in options,
         "weak": weak and not any(method.learns_features for method in methods),
     }

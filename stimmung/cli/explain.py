@@ -49,7 +49,8 @@ def explain(
 ) -> None:
     """Show why posts get the labels that `classify` gives them.
 
-    The evidence is the method's own: the terms and the rules that applied, or the features.
+    The evidence is the method's own: the terms and the rules that applied, the features, or each
+    word's pull and attention.
     """
     if features == bool(files or texts):
         raise click.UsageError("Give either posts, in a file or with --text, or --features.")

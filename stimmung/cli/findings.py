@@ -94,10 +94,14 @@ def print_features(top: "TopFeatures") -> None:
 
 
 def _reasons(title: str, reasons: Sequence["Reason"]) -> Table:
-    columns = Column(title, overflow="fold"), Column("weight", justify="right"), ""
-    table = Table(*columns, box=box.SIMPLE_HEAD, collapse_padding=True)
+    names = ["weight", *(reasons[0].attention if reasons else ())]
+    figures = (Column(name, justify="right") for name in names)
+    table = Table(
+        Column(title, overflow="fold"), *figures, "", box=box.SIMPLE_HEAD, collapse_padding=True
+    )
     for reason in reasons:
-        table.add_row(_plain(reason.feature), f"{reason.weight:+.3f}", _plain(reason.note))
+        shares = (f"{share:.1%}" for share in reason.attention.values())
+        table.add_row(_plain(reason.feature), f"{reason.weight:+.3f}", *shares, _plain(reason.note))
     return table
 
 

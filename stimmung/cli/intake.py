@@ -15,6 +15,7 @@ from stimmung.schemas.readers import STDIN, Mirror, ReadOptions, Reject, Unusabl
 from stimmung.streams.batching import BATCH_SIZE, batches, live_batches
 
 if TYPE_CHECKING:
+    from stimmung.models.neural.pretraining import VectorSource
     from stimmung.schemas.entries import Entry
 
 T = TypeVar("T")
@@ -77,6 +78,19 @@ class Intake:
         counts = f"{positive:,} positive and {len(entries) - positive:,} negative entries"
         print(f"{source}: {counts}.", file=sys.stderr)
         return entries
+
+    def vectors(self, source: str) -> "VectorSource":
+        """An encoder is left to the method, which knows the language."""
+        from stimmung.models.neural.pretraining import is_encoder
+        from stimmung.schemas.readers.vectors import read_vectors
+
+        if is_encoder(source):
+            return source
+        with progress(f"Reading {source}") as advance:
+            vectors = read_vectors(source, advance)
+        count, dimensions = vectors.matrix.shape
+        print(f"{source}: {count:,} words of {dimensions:,} dimensions.", file=sys.stderr)
+        return vectors
 
     def require_all_usable(self) -> None:
         """For work whose result would be wrong without one of its files."""

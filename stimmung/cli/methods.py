@@ -8,6 +8,8 @@ import click
 from stimmung.cli import options
 from stimmung.cli.intake import Intake
 from stimmung.models.methods import METHODS
+from stimmung.models.neural.recipes import MAX_DIMENSIONS, MIN_DIMENSIONS
+from stimmung.models.transformer.hub_names import PREFIX
 
 _LEXICON = click.Path(exists=True)
 
@@ -40,14 +42,30 @@ _encoder = click.option(
     show_default="deepset/gbert-base or FacebookAI/roberta-base",
     help="For transformer: a name on the Hugging Face hub, or a folder.",
 )
+_vectors = click.option(
+    "--vectors",
+    metavar=f"FILE|{PREFIX}NAME",
+    help="For the neural methods: word2vec or fastText vectors, or an encoder to derive them from.",
+)
+_dimensions = click.option(
+    "--dimensions",
+    type=click.IntRange(MIN_DIMENSIONS, MAX_DIMENSIONS),
+    metavar="N",
+    show_default="the method's",
+    help="Of a neural method's word vectors.",
+)
 _epochs = click.option(
-    "--epochs", type=click.IntRange(1, 1_000), metavar="N", show_default="3", help="At most."
+    "--epochs",
+    type=click.IntRange(1, 1_000),
+    metavar="N",
+    show_default="10, or 3 for transformer",
+    help="At most.",
 )
 _learning_rate = click.option(
     "--learning-rate",
     type=options.Number(0, 1, min_open=True),
     metavar="RATE",
-    show_default="4e-5",
+    show_default="the method's",
     help="At its peak.",
 )
 _sample = click.option(
@@ -60,19 +78,24 @@ _seed = click.option(
 
 def method_options(command: options.Command) -> options.Command:
     """The command passes what these give on to `parameters`."""
-    tuning = _encoder, _epochs, _learning_rate, _sample, _seed
+    tuning = _vectors, _dimensions, _encoder, _epochs, _learning_rate, _sample, _seed
     for option in reversed((_lexicon, _auto_lexicon, _search, analysis, *tuning)):
         command = option(command)
     return command
 
 
 def parameters(
-    intake: Intake, lexicons: Sequence[str], auto_lexicons: Sequence[str], **others: Any
+    intake: Intake,
+    lexicons: Sequence[str],
+    auto_lexicons: Sequence[str],
+    vectors: str | None,
+    **others: Any,
 ) -> dict[str, Any]:
     """The estimator's parameters that the user has set."""
     given = others | {
         "lexicon": [intake.lexicon(file) for file in lexicons],
         "auto_lexicon": [intake.lexicon(file) for file in auto_lexicons],
+        "vectors": vectors and intake.vectors(vectors),
     }
     return {name: value for name, value in given.items() if value}
 
@@ -96,5 +119,5 @@ def methods(as_json: bool) -> None:
     click.echo(
         "\nLemmas, tags and parses come from spaCy (an extra), or from a corpus that has its own."
         "\nThe lexicon is the shipped one, and probabilities are from the training posts, unless"
-        "\n--lexicon names others."
+        "\n--lexicon names others. PyTorch is an extra too."
     )

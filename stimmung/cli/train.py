@@ -9,7 +9,7 @@ from stimmung.cli.corpora import Corpora
 from stimmung.cli.intake import Intake, progress
 from stimmung.cli.logs import show_log
 from stimmung.cli.methods import method_options, parameters
-from stimmung.models.methods import CLASSIFIERS, METHODS, PARTS
+from stimmung.models.methods import CLASSIFIERS, EMBEDDINGS, METHODS, PARTS
 from stimmung.schemas.decoding import Example
 from stimmung.schemas.messages import Post
 
@@ -55,7 +55,13 @@ from stimmung.schemas.messages import Post
     show_default="svm",
     help="For gamon, mohammad and guenther.",
 )
-@options.some_of(PARTS, "--without", metavar="PARTS", help="Rules or feature groups to leave out.")
+@click.option(
+    "--embeddings",
+    type=click.Choice(EMBEDDINGS, case_sensitive=False),
+    show_default=EMBEDDINGS[0],
+    help="How a neural method treats pretrained vectors.",
+)
+@options.some_of(PARTS, "--without", metavar="PARTS", help="Parts of the method to leave out.")
 @options.reading
 def train(
     name: str,
@@ -69,12 +75,13 @@ def train(
     """Train a model for one language on labelled corpora.
 
     `stimmung methods` lists each METHOD and its parts. With --lang, posts that are tagged with
-    another language are left out. A transformer or a teacher that is interrupted goes on from
+    another language are left out. A network or a teacher that is interrupted goes on from
     DIR.checkpoint when the command is repeated.
     """
     from stimmung.models import folders
 
     method = METHODS[name]
+    method.check_installed()
     method.check_parts(without)
     folders.check_destination(output)
     given = parameters(intake, **settings)
@@ -100,7 +107,7 @@ def train(
     held_out = corpora.examples(dev, lang)[1] if dev else []
     if others := [corpora.examples([file], lang)[1] for file in given.pop("also", ())]:
         data["also"] = [[(one.post, one.label) for one in corpus] for corpus in others]
-    if method.is_pretrained or "teacher" in given:
+    if "epochs" in method.options or "teacher" in given:
         given["checkpoint"] = Path(f"{output.resolve()}.checkpoint")
     count = len(examples[: given.get("sample")]) + len(data.get("unlabelled", ()))
     click.echo(f"Training {name} on {count:,} posts in {lang}.", err=True)

@@ -1,0 +1,237 @@
+"""The thesis's neural methods as scikit-learn estimators."""
+
+import logging
+from collections.abc import Collection, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from msgspec.structs import asdict
+
+from stimmung.models.analysis.analyst import Source
+from stimmung.models.analysis.estimator import Analysed, AnalysedClassifier, Lexicons, read_all
+from stimmung.models.analysis.model import Settings
+from stimmung.models.analysis.words import spelling
+from stimmung.models.arrays import Bools, Ints
+from stimmung.models.base import Model
+from stimmung.models.estimator import Labelled
+from stimmung.models.lexicons.matching import merged, shipped_entries
+from stimmung.models.methods import EMBEDDINGS, METHODS
+from stimmung.models.neural.pretraining import VectorSource, pretrained_vectors, vectors_of
+from stimmung.models.neural.recipes import RECIPES
+from stimmung.models.resampling import every_nth, ranks_of
+from stimmung.models.text.language import Language
+from stimmung.schemas.errors import StimmungError, excerpt
+from stimmung.schemas.readers.vectors import WordVectors
+
+if TYPE_CHECKING:
+    from stimmung.models.neural.loop import Schedule
+
+log = logging.getLogger(__name__)
+
+# On a large corpus, there are only as many epochs as it takes to read so many posts.
+_EPOCHS, _LEAST_EPOCHS, _POSTS_READ = 10, 3, 200_000
+# A small corpus has smaller batches, so that an epoch still has about so many steps.
+_STEPS = 30
+# Without development posts, a corpus of at least this size spares one post in ten.
+_LEAST_TO_HOLD_OUT = 1_000
+
+
+class NeuralClassifier(AnalysedClassifier):
+    """A network on the lemmas of a post. Where a parameter is None, the method's default holds.
+
+    Parameters
+    ----------
+    lang
+        "de" or "en".
+    embeddings
+        "least-squares" tunes the pretrained vectors, and carries the change over to unseen words.
+        "frozen" keeps them. "task-specific" starts at random.
+    vectors
+        A word2vec or fastText file; or an encoder to derive vectors from, as `hf:NAME` or a folder.
+    lexicon
+        One or more files; by default the shipped lexicon. Its scores are part of the pretrained
+        vectors, and are what the lexicon-based attention attends to.
+    dimensions
+        Of a word's vector, or the side of its matrix.
+    units
+        The filters of a convolution, or the cells of an LSTM in each direction.
+    epochs
+        At most. The best on `dev` is kept, and four without a gain end the training.
+    without
+        The parts to leave out; `stimmung methods` lists them.
+    analysis
+        "spacy" or "corpus". By default, the posts' own analysis if they all bring one.
+    checkpoint
+        A file that is written after each epoch. The same call goes on from it.
+    """
+
+    def __init__(
+        self,
+        lang: str | Language = "de",
+        embeddings: str | None = None,
+        vectors: VectorSource | None = None,
+        lexicon: Lexicons = (),
+        dimensions: int | None = None,
+        units: int | None = None,
+        epochs: int | None = None,
+        learning_rate: float | None = None,
+        seed: int = 0,
+        without: Collection[str] = (),
+        analysis: Source | None = None,
+        checkpoint: str | Path | None = None,
+    ) -> None:
+        self.lang = lang
+        self.embeddings = embeddings
+        self.vectors = vectors
+        self.lexicon = lexicon
+        self.dimensions = dimensions
+        self.units = units
+        self.epochs = epochs
+        self.learning_rate = learning_rate
+        self.seed = seed
+        self.without = without
+        self.analysis = analysis
+        self.checkpoint = checkpoint
+
+    def _train(self, language: Language, train: Labelled, dev: Labelled) -> Model:
+        """Names what is wrong before the posts are analysed."""
+        METHODS[self.method].check_installed()
+        modes = EMBEDDINGS if "embeddings" in METHODS[self.method].options else ("task-specific",)
+        if self.embeddings not in (None, *modes):
+            named = excerpt(self.embeddings)
+            raise StimmungError(f"{self.method} has no {named} embeddings, only {', '.join(modes)}")
+        if self.vectors is not None and self._mode == "task-specific":
+            raise StimmungError("task-specific embeddings start at random, and take no vectors")
+        RECIPES[self.method].check(*self._sizes)
+        return super()._train(language, train, dev)
+
+    def _train_on(self, language: Language, settings: Settings, corpus: Analysed) -> Model:
+        import torch
+
+        from stimmung.models.neural.model import NeuralModel, NeuralSettings
+        from stimmung.models.neural.network import Network, Shape
+        from stimmung.models.neural.sentences import lemma_of
+        from stimmung.models.neural.table import Table, shared_words
+        from stimmung.models.neural.training import Examples, Learner
+
+        recipe, gold = RECIPES[self.method], ranks_of(corpus.labels)
+        is_dev = _development_posts(gold, corpus.train_size)
+        train, dev = np.flatnonzero(~is_dev).tolist(), np.flatnonzero(is_dev).tolist()
+        lexicon = merged(chain(*read_all(self.lexicon) or [shipped_entries(language)]))
+        if not (shared := shared_words(map(lemma_of, corpus.messages[n].words) for n in train)):
+            raise StimmungError("no two training posts have a word in common")
+        if vectors := None if self.vectors is None else vectors_of(self.vectors, language):
+            _check_coverage(vectors, shared)
+
+        torch.manual_seed(self.seed)
+        shape = Shape(*self._sizes, settings.without)
+        encoder = recipe.encoder_type()(shape)
+        is_polar = self._mode != "task-specific" and "polarity" not in settings.without
+        pretrained = pretrained_vectors(vectors, lexicon if is_polar else [], encoder.word_size)
+        table = Table(
+            shared, pretrained, encoder.word_size, recipe, is_frozen=self._mode == "frozen"
+        )
+        own = NeuralSettings(
+            **asdict(settings),
+            dimensions=shape.dimensions,
+            units=shape.units,
+            words=table.words,
+            seen=table.seen,
+            lexicon=lexicon if encoder.reads_lexicon else [],
+        )
+
+        learner, reader = Learner(table, Network(encoder)), own.reader()
+        training, development = (
+            Examples([reader.read(corpus.messages[row]) for row in rows], gold[rows])
+            for rows in (train, dev)
+        )
+        checkpoint = Path(self.checkpoint) if self.checkpoint else None
+        learner.fit(training, development, self._schedule(len(train)), checkpoint)
+        return NeuralModel.of(language, own, learner.network, table.vectors())
+
+    @property
+    def _mode(self) -> str:
+        has_modes = "embeddings" in METHODS[self.method].options
+        return self.embeddings or (EMBEDDINGS[0] if has_modes else "task-specific")
+
+    @property
+    def _sizes(self) -> tuple[int, int]:
+        recipe = RECIPES[self.method]
+        return self.dimensions or recipe.dimensions, self.units or recipe.units
+
+    def _schedule(self, posts: int) -> "Schedule":
+        from stimmung.models.neural.loop import Schedule
+
+        return Schedule(
+            self.epochs or min(_EPOCHS, max(_LEAST_EPOCHS, _POSTS_READ // posts)),
+            self.learning_rate or RECIPES[self.method].learning_rate,
+            batch_size=min(32, max(4, posts // _STEPS)),
+            weight_decay=0.3,
+            patience=4,
+            seed=self.seed,
+            mixed_precision=False,
+        )
+
+
+class YessenalinaClassifier(NeuralClassifier):
+    """Yessenalina and Cardie (2011), "Compositional Matrix-Space Models for Sentiment Analysis"."""
+
+    method = "yessenalina"
+
+
+class RaeClassifier(NeuralClassifier):
+    """Socher et al. (2011), "Semi-Supervised Recursive Autoencoders"."""
+
+    method = "rae"
+
+
+class MvRnnClassifier(NeuralClassifier):
+    """Socher et al. (2012), "Semantic Compositionality through Recursive Matrix-Vector Spaces"."""
+
+    method = "mv-rnn"
+
+
+class RntnClassifier(NeuralClassifier):
+    """Socher et al. (2013), "Recursive Deep Models for Semantic Compositionality"."""
+
+    method = "rntn"
+
+
+class SeverynClassifier(NeuralClassifier):
+    """Severyn and Moschitti (2015), "UNITN: Training Deep Convolutional Neural Network"."""
+
+    method = "severyn"
+
+
+class BaziotisClassifier(NeuralClassifier):
+    """Baziotis et al. (2017), "DataStories at SemEval-2017 Task 4: Deep LSTM with Attention"."""
+
+    method = "baziotis"
+
+
+class Lba1Classifier(NeuralClassifier):
+    """Sidarenka (2019), "Sentiment Analysis of German Twitter": lexicon-based attention."""
+
+    method = "lba1"
+
+
+class Lba2Classifier(NeuralClassifier):
+    """The same with two BiLSTMs."""
+
+    method = "lba2"
+
+
+def _development_posts(gold: Ints, train_size: int) -> Bools:
+    if train_size == len(gold) >= _LEAST_TO_HOLD_OUT:
+        log.info("There are no development posts, so a tenth of the posts is held out.")
+        return every_nth(gold, 10)
+    return np.arange(len(gold)) >= train_size
+
+
+def _check_coverage(vectors: WordVectors, lemmas: Sequence[str]) -> None:
+    if not (found := set(map(spelling, vectors.words)).intersection(lemmas)):
+        first = excerpt(vectors.words[0])
+        raise StimmungError(f"the vectors have no word of the posts; their first is {first}")
+    log.info("The vectors have %s of the posts' %s lemmas.", f"{len(found):,}", f"{len(lemmas):,}")

@@ -1,0 +1,77 @@
+"""Trains a network and its table of word vectors, on the one loop."""
+
+from collections.abc import Sequence
+from hashlib import blake2b
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from stimmung.models.arrays import Floats, Ints, lengths_of
+from stimmung.models.calibration import best_scale
+from stimmung.models.neural.loop import Schedule, Task, Trainer, device, digest
+from stimmung.models.neural.network import Network
+from stimmung.models.neural.sentences import Batch, Sentence, batches_of
+from stimmung.models.neural.table import Table
+from stimmung.models.resampling import confusion_of, f1_scores
+from stimmung.schemas.messages import LABELS
+
+# 1 would make each label count the same, however few posts have it.
+_BALANCE = 0.75
+
+
+class Examples(NamedTuple):
+    """`gold` are places in `LABELS`."""
+
+    sentences: Sequence[Sentence]
+    gold: Ints
+
+
+class Learner(nn.Module):
+    def __init__(self, table: Table, network: Network) -> None:
+        super().__init__()
+        self.table = table
+        self.network = network
+
+    def forward(self, sentences: Sequence[Sentence]) -> Tensor:
+        batch = Batch.of(sentences, self.table.start.device)
+        logits: Tensor = self.network(self.table(batch.rows), batch)[0]
+        return logits
+
+    @torch.no_grad()
+    def logits(self, sentences: Sequence[Sentence]) -> Floats:
+        found = np.zeros((len(sentences), len(LABELS)))
+        for rows in batches_of(sentences):
+            found[rows] = self([sentences[row] for row in rows]).cpu().numpy()
+        return found
+
+    def fit(
+        self, train: Examples, dev: Examples, schedule: Schedule, checkpoint: Path | None
+    ) -> None:
+        """By weighted cross-entropy. `dev` picks the epoch, by macro-F1, and calibrates."""
+        gold = torch.tensor(train.gold, device=device())
+        weights = torch.bincount(gold) ** -_BALANCE
+
+        def loss(rows: Ints) -> Tensor:
+            logits = self([train.sentences[row] for row in rows])
+            return nn.functional.cross_entropy(logits, gold[rows], weights)
+
+        def macro_f1() -> float:
+            given = self.logits(dev.sentences).argmax(axis=1)
+            return float(f1_scores(confusion_of(dev.gold, given)).macro)
+
+        fingerprint = blake2b(digest(self) + repr(self.network).encode())
+        sentences = *train.sentences, *dev.sentences
+        tables = self.table.start.numpy(), self.table.paces.numpy(), train.gold, dev.gold
+        for array in *tables, *(column for one in sentences for column in one):
+            fingerprint.update(array.tobytes())
+        lengths = lengths_of([one.rows for one in train.sentences])
+        task = Task(lengths, loss, macro_f1 if dev.sentences else None, fingerprint.hexdigest())
+        Trainer(self, task, schedule, checkpoint).train()
+        self.cpu()
+        if dev.sentences:
+            scale = best_scale(self.logits(dev.sentences), dev.gold)
+            for parameter in self.network.output.parameters():
+                parameter.data *= scale
