@@ -6,7 +6,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
 .PHONY: demo test lint spacy torch services teachers models
-.PHONY: bench bench-capacity bench-learning bench-tiers bench-thesis
+.PHONY: bench bench-capacity bench-learning bench-tiers bench-thesis bench-neural
 
 demo: .venv/with-test
 	@$(BIN)/stimmung demo
@@ -56,6 +56,10 @@ bench-tiers: .venv/with-bench .venv/with-torch
 # Every figure in docs/methods.md. LEXICONS holds the thesis's lexicons, as that page says.
 bench-thesis: .venv/with-spacy
 	@ops/bench/thesis.sh "$(or $(CORPORA),$(SHARED)/corpora)" "$(or $(LEXICONS),$(SHARED)/lexicons)"
+
+# Every figure in docs/neural.md. It downloads an encoder.
+bench-neural: .venv/with-spacy .venv/with-torch
+	@ops/bench/neural.sh "$(or $(CORPORA),$(SHARED)/corpora)" "$(or $(LEXICONS),$(SHARED)/lexicons)"
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit("Stimmung needs Python 3.11 or later: make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'

@@ -26,6 +26,8 @@ QUIET = "--disable-background-networking", "--disable-component-update", "--disa
 
 # No test may ask the model hub. Two test processes share the cores, so threads only get in the way.
 os.environ |= {"HF_HUB_OFFLINE": "1", "OMP_NUM_THREADS": "1"}
+# Hundreds of commands are started, and each would compile the package anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

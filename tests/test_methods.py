@@ -76,7 +76,8 @@ def trained(name, kind):
     texts, labels = zip(*((one["text"], one["label"]) for one in analysed.demo(lang)), strict=True)
     if kind == "own":
         # Often enough for a method that knows no lexicon.
-        texts, labels = (*texts, *["Das ist super", "Echt super"] * 3), (*labels, *["positive"] * 6)
+        texts += ("Der Tag ist super", "Der Tag ist morgen") * 4
+        labels += ("positive", "neutral") * 4
         posts = [analysed.post(analysed.roughly_tagged(text)) for text in texts]
     else:
         posts = [Post(text=text) for text in texts]

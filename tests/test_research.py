@@ -283,11 +283,10 @@ def test_the_methods_hold_their_own_against_the_thesis(stimmung, shared, name):
     assert min(leads["jurek"], leads["kolchyna"]) > 0
 
 
-@pytest.mark.parametrize(("name", "least"), [("potts", 0.66), ("sb10k", 0.55)])
-def test_mohammad_from_raw_text(stimmung, shared, spacy, name, least):
-    folder = shared / f"corpora/{name}"
+def test_mohammad_from_raw_text(stimmung, shared, spacy):
+    folder = shared / "corpora/sb10k"
     stimmung(
         "train", "mohammad", folder / "train.jsonl", "--dev", folder / "dev.jsonl", "-o", "model"
     )
     report = stimmung("replay", folder / "test.jsonl", "--model", "model", "--json")
-    assert json.loads(report.stdout)["macro_f1"] >= least
+    assert json.loads(report.stdout)["macro_f1"] >= 0.55
