@@ -49,6 +49,9 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
         posts, labels = [one.post for one in train], [one.label for one in train]
         return self.fit(posts, labels, dev=[(one.post, one.label) for one in dev], **more)
 
+    def check_parameters(self) -> None:
+        """Names what would stop `fit`, whatever the posts."""
+
     def predict(self, texts: Iterable[str | Post]) -> NDArray[np.str_]:
         """The labels, spelled as they were for `fit`."""
         ranks = self._evidence(texts).logits.argmax(axis=1)
@@ -85,6 +88,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
         dev: Iterable[tuple[str | Post, str]],
         **more: Any,
     ) -> Self:
+        self.check_parameters()
         spelled = list(y)
         train, held_out = _labelled(texts, spelled), labelled_pairs(dev)
         spellings = dict(zip(train.labels, spelled, strict=True))

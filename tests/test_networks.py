@@ -73,6 +73,19 @@ def test_matrices_are_affine_and_multiplied_in_order():
     close(encode(layer, [second, first]).summary, [2 * (6 - 1), 2 * (2 * 2 + 1)])
 
 
+def test_a_long_product_is_as_large_as_one_of_32_words():
+    layer, word = encoder("yessenalina", 2), [0.1, 0]
+    close(encode(layer, [word] * 32).summary, [2 * (1.05**32 - 1), 0])
+    close(encode(layer, [word] * 256).summary, [2 * ((1 + 0.05 / 8) ** 256 - 1), 0])
+
+
+def test_matrices_stay_finite_in_a_deep_tree():
+    layer = encoder("mv-rnn", 1).float()
+    layer.combine_matrices[:] = 3
+    batch = Batch.of([sentence(list(range(-1, 255)))])
+    assert layer(torch.tensor([0.0, 0, 0, 1]).repeat(1, 256, 1), batch).summary.isfinite().all()
+
+
 @pytest.mark.parametrize("count", [1, 2, 3, 6, 7])
 def test_the_paired_product_is_the_plain_one(count):
     factors = np.random.default_rng(0).normal(size=(count, 3, 3))

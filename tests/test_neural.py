@@ -84,20 +84,40 @@ def test_a_model_holds_no_word_of_a_single_post():
     assert "zyxwv" not in words
 
 
-def test_a_rare_label_is_learned_and_development_posts_are_spared(caplog):
-    rare = {"negative": 30, "neutral": 940, "positive": 30}
-    gold = [label for label, count in rare.items() for _ in range(count)]
-    posts = [POSTS[GOLD.index(label)] for label in gold]
+def test_a_rare_label_wins_a_word_that_is_more_often_neutral(caplog):
+    rows = [("aa", "negative")] * 60 + [("aa", "neutral")] * 80 + [("kk", "positive")] * 60
+    words, gold = zip(*rows, *[("ff", "neutral")] * 800, strict=True)
+    posts = [analysed.post(f"{word}/NN") for word in words]
     with caplog.at_level("INFO"):
-        assert new("yessenalina", dimensions=4, epochs=2).fit(posts, gold).score(posts, gold) == 1
-    assert "Epoch 2 scores 1.000" in caplog.text
+        estimator = new("yessenalina", dimensions=4, epochs=3).fit(posts, gold)
+    assert estimator.predict(posts[:1]) == "negative"
+    assert "A tenth of the posts is held out" in caplog.text
+
+
+def test_development_posts_calibrate_unless_too_few_are_polar(caplog):
+    def sureness(posts, gold):
+        estimator = new(vectors=VECTORS, units=32).fit(
+            POSTS, GOLD, dev=zip(posts, gold, strict=True)
+        )
+        return estimator.predict_proba(POSTS).max(axis=1).mean()
+
+    half_wrong = [LABELS[(LABELS.index(label) + n % 2) % 3] for n, label in enumerate(GOLD)]
+    assert sureness(POSTS, half_wrong) == pytest.approx(0.5, abs=0.15)
+    assert sureness(POSTS, ["neutral"] * len(POSTS)) == sureness([], []) > 0.9
+    assert "development posts are not used" in caplog.text
+
+
+def test_a_network_that_diverges_is_not_kept(monkeypatch):
+    monkeypatch.setattr("stimmung.models.neural.pretraining._POLAR_SIZE", float("inf"))
+    with np.errstate(invalid="ignore"), pytest.raises(StimmungError, match="diverged"):
+        new(lexicon={"aa": 1}).fit(POSTS, GOLD)
 
 
 def test_an_interrupted_run_goes_on_to_the_same_model(tmp_path, monkeypatch, caplog):
     from stimmung.models.neural.loop import Trainer
 
     def fit(**parameters):
-        dev = list(zip(POSTS[::5], GOLD[::5], strict=True))
+        dev = list(zip(POSTS[::2], GOLD[::2], strict=True))
         return new("lba1", epochs=3, **parameters).fit(POSTS, GOLD, dev=dev).model_.name
 
     def interrupted(trainer, batch, step=Trainer._step):
@@ -121,11 +141,12 @@ def test_an_interrupted_run_goes_on_to_the_same_model(tmp_path, monkeypatch, cap
     [
         ("mv-rnn", {"embeddings": "frozen"}, "only task-specific"),
         ("rae", {"embeddings": "task-specific", "vectors": VECTORS}, "take no vectors"),
+        ("rae", {"embeddings": "frozen", "without": ["polarity"]}, "nothing to freeze"),
         ("rntn", {"dimensions": 300}, "4 to 100 dimensions"),
         ("rae", {"vectors": "missing.vec"}, "missing.vec: No such file"),
         ("rae", {"vectors": VECTORS._replace(words=["aa_NN"])}, "their first is 'aa_NN'"),
     ],
-    ids=["mode", "vectors", "dimensions", "file", "words"],
+    ids=["mode", "vectors", "frozen", "dimensions", "file", "words"],
 )
 def test_bad_parameters_are_named(name, parameters, cause):
     with pytest.raises(StimmungError, match=cause):
@@ -133,7 +154,7 @@ def test_bad_parameters_are_named(name, parameters, cause):
 
 
 def test_a_damaged_model_is_refused(tmp_path):
-    estimator = new(epochs=1).fit(POSTS, GOLD)
+    estimator = new(epochs=1, dimensions=np.int64(8)).fit(POSTS, GOLD)
     settings, tensors = tmp_path / "method.json", tmp_path / "model.safetensors"
     for change in {"units": 9}, {"units": 10**9}, {"words": ["a"]}, {"method": "rae"}, None:
         estimator.save(tmp_path)
@@ -194,6 +215,9 @@ def test_compare_runs_the_modes_and_the_ablation(stimmung, write_lines, tmp_path
     write_lines("words.vec", ["der 1 0", "nicht 0 1"])
     call = "compare . -m lba1,yessenalina --embeddings all --without context-attention --epochs 1"
     call += " --lexicon words.tsv --vectors words.vec --dimensions 4 --json"
+    refused = stimmung(*call.split(), "--dimensions", 200, status=2).stderr
+    assert "yessenalina: this method takes 4 to 100" in refused
+    assert "trained in" not in refused
     [first] = json.loads(stimmung(*call.split()).stdout)["corpora"]
     assert [(one["method"], one["variant"]) for one in first["results"]] == [
         ("lba1", ""),

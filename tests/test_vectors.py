@@ -71,7 +71,7 @@ def test_binary_numbers_may_look_like_text(read, start):
 
 
 def test_odd_words_cost_no_others(read):
-    assert read("a 1 2\n. . . 3 4\nb\xa0c 5 6").words == ["a", ". . .", "b\xa0c"]
+    assert read("a 1 2\n\ufeff 0 0\n. . . 3 4\nb\xa0c 5 6").words == ["a", ". . .", "b\xa0c"]
     assert read(binary().replace("ö".encode(), b"\xc3")).words == WORDS[1:]
 
 
@@ -89,6 +89,7 @@ FAULTS = {
     "vector 3 is damaged or cut off": binary()[:-4],
     "may have 1,024 numbers": "5 999999999\n",
     "give the .vec file": b"\xba\x16\x4f\x2f\x0c\x00\x00\x00",
+    "use save_word2vec_format": b"\x80\x04\x95",
     "holds 2 files": zipped("50d.txt", "100d.txt"),
     "holds no word vectors": "0 300\n",
 }

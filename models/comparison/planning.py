@@ -12,10 +12,11 @@ from stimmung.models.comparison.trials import Corpus, Trial
 from stimmung.models.corpora.copies import sameness
 from stimmung.models.corpora.weak import balanced, weakly_labelled
 from stimmung.models.methods import EMBEDDINGS, Method
+from stimmung.models.neural.pretraining import vectors_of
 from stimmung.models.text.language import Language
 from stimmung.schemas.decoding import Example
 from stimmung.schemas.entries import Entry
-from stimmung.schemas.errors import StimmungError
+from stimmung.schemas.errors import StimmungError, concerning
 from stimmung.schemas.messages import LABELS, Post
 
 log = logging.getLogger(__name__)
@@ -46,6 +47,9 @@ def plan(
     def source(parse: bool) -> Source:
         return Analyst.suited_to(posts, language, given.get("analysis"), parse=parse).reading.source
 
+    if "vectors" in given and any("vectors" in method.options for method in methods):
+        given = {**given, "vectors": vectors_of(given["vectors"], language)}
+
     trials, needing_raw_text = [], set()
     for method in methods:
         own = {name: value for name, value in given.items() if name in method.options}
@@ -56,6 +60,8 @@ def plan(
             if needs_raw and own.get("analysis") == "corpus":
                 needing_raw_text.add(trial.change)
             else:
+                with concerning(method.name):
+                    method.estimator(**trial.parameters).check_parameters()
                 trials.append(trial)
     for change in sorted(needing_raw_text):
         log.warning("%s: no run %r on a corpus's own analysis.", corpus.name, change)

@@ -3,24 +3,23 @@
 import logging
 from collections.abc import Collection, Sequence
 from itertools import chain
+from numbers import Integral, Real
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
 from msgspec.structs import asdict
+from sklearn.utils import check_scalar
 
 from stimmung.models.analysis.analyst import Source
 from stimmung.models.analysis.estimator import Analysed, AnalysedClassifier, Lexicons, read_all
 from stimmung.models.analysis.model import Settings
 from stimmung.models.analysis.words import spelling
-from stimmung.models.arrays import Bools, Ints
 from stimmung.models.base import Model
-from stimmung.models.estimator import Labelled
 from stimmung.models.lexicons.matching import merged, shipped_entries
 from stimmung.models.methods import EMBEDDINGS, METHODS
 from stimmung.models.neural.pretraining import VectorSource, pretrained_vectors, vectors_of
 from stimmung.models.neural.recipes import RECIPES
-from stimmung.models.resampling import every_nth, ranks_of
+from stimmung.models.resampling import ranks_of
 from stimmung.models.text.language import Language
 from stimmung.schemas.errors import StimmungError, excerpt
 from stimmung.schemas.readers.vectors import WordVectors
@@ -34,8 +33,6 @@ log = logging.getLogger(__name__)
 _EPOCHS, _LEAST_EPOCHS, _POSTS_READ = 10, 3, 200_000
 # A small corpus has smaller batches, so that an epoch still has about so many steps.
 _STEPS = 30
-# Without development posts, a corpus of at least this size spares one post in ten.
-_LEAST_TO_HOLD_OUT = 1_000
 
 
 class NeuralClassifier(AnalysedClassifier):
@@ -95,17 +92,19 @@ class NeuralClassifier(AnalysedClassifier):
         self.analysis = analysis
         self.checkpoint = checkpoint
 
-    def _train(self, language: Language, train: Labelled, dev: Labelled) -> Model:
-        """Names what is wrong before the posts are analysed."""
+    def check_parameters(self) -> None:
         METHODS[self.method].check_installed()
-        modes = EMBEDDINGS if "embeddings" in METHODS[self.method].options else ("task-specific",)
-        if self.embeddings not in (None, *modes):
-            named = excerpt(self.embeddings)
-            raise StimmungError(f"{self.method} has no {named} embeddings, only {', '.join(modes)}")
+        if self.embeddings not in (None, *self._modes):
+            named, modes = excerpt(self.embeddings), ", ".join(self._modes)
+            raise StimmungError(f"{self.method} has no {named} embeddings, only {modes}")
         if self.vectors is not None and self._mode == "task-specific":
             raise StimmungError("task-specific embeddings start at random, and take no vectors")
+        if self.vectors is None and self._mode == "frozen" and "polarity" in self.without:
+            raise StimmungError("without polarity and without vectors, there is nothing to freeze")
         RECIPES[self.method].check(*self._sizes)
-        return super()._train(language, train, dev)
+        check_scalar(self.seed, "seed", Integral, min_val=0)
+        check_scalar(self.epochs or 1, "epochs", Integral, min_val=1)
+        check_scalar(self.learning_rate or 1, "learning_rate", Real, min_val=0, max_val=1)
 
     def _train_on(self, language: Language, settings: Settings, corpus: Analysed) -> Model:
         import torch
@@ -114,15 +113,16 @@ class NeuralClassifier(AnalysedClassifier):
         from stimmung.models.neural.network import Network, Shape
         from stimmung.models.neural.sentences import lemma_of
         from stimmung.models.neural.table import Table, shared_words
-        from stimmung.models.neural.training import Examples, Learner
+        from stimmung.models.neural.training import Examples, Learner, split
 
         recipe, gold = RECIPES[self.method], ranks_of(corpus.labels)
-        is_dev = _development_posts(gold, corpus.train_size)
-        train, dev = np.flatnonzero(~is_dev).tolist(), np.flatnonzero(is_dev).tolist()
+        train, dev = split(gold, corpus.train_size)
         lexicon = merged(chain(*read_all(self.lexicon) or [shipped_entries(language)]))
         if not (shared := shared_words(map(lemma_of, corpus.messages[n].words) for n in train)):
             raise StimmungError("no two training posts have a word in common")
-        if vectors := None if self.vectors is None else vectors_of(self.vectors, language):
+        vectors = None
+        if self.vectors is not None:
+            vectors = vectors_of(self.vectors, language)
             _check_coverage(vectors, shared)
 
         torch.manual_seed(self.seed)
@@ -130,6 +130,8 @@ class NeuralClassifier(AnalysedClassifier):
         encoder = recipe.encoder_type()(shape)
         is_polar = self._mode != "task-specific" and "polarity" not in settings.without
         pretrained = pretrained_vectors(vectors, lexicon if is_polar else [], encoder.word_size)
+        if not pretrained:
+            log.info("No word has a pretrained vector, so all start at random.")
         table = Table(
             shared, pretrained, encoder.word_size, recipe, is_frozen=self._mode == "frozen"
         )
@@ -152,14 +154,17 @@ class NeuralClassifier(AnalysedClassifier):
         return NeuralModel.of(language, own, learner.network, table.vectors())
 
     @property
+    def _modes(self) -> Sequence[str]:
+        return EMBEDDINGS if "embeddings" in METHODS[self.method].options else ["task-specific"]
+
+    @property
     def _mode(self) -> str:
-        has_modes = "embeddings" in METHODS[self.method].options
-        return self.embeddings or (EMBEDDINGS[0] if has_modes else "task-specific")
+        return self.embeddings or self._modes[0]
 
     @property
     def _sizes(self) -> tuple[int, int]:
         recipe = RECIPES[self.method]
-        return self.dimensions or recipe.dimensions, self.units or recipe.units
+        return int(self.dimensions or recipe.dimensions), int(self.units or recipe.units)
 
     def _schedule(self, posts: int) -> "Schedule":
         from stimmung.models.neural.loop import Schedule
@@ -221,13 +226,6 @@ class Lba2Classifier(NeuralClassifier):
     """The same with two BiLSTMs."""
 
     method = "lba2"
-
-
-def _development_posts(gold: Ints, train_size: int) -> Bools:
-    if train_size == len(gold) >= _LEAST_TO_HOLD_OUT:
-        log.info("There are no development posts, so a tenth of the posts is held out.")
-        return every_nth(gold, 10)
-    return np.arange(len(gold)) >= train_size
 
 
 def _check_coverage(vectors: WordVectors, lemmas: Sequence[str]) -> None:

@@ -147,7 +147,10 @@ class Trainer:
         with mixed_precision(self._schedule.mixed_precision):
             loss = self._task.loss(batch)
         torch.autograd.backward(loss)
-        nn.utils.clip_grad_norm_(self._learned, 1.0)
+        if not nn.utils.clip_grad_norm_(self._learned, 1.0).isfinite():
+            raise StimmungError(
+                f"training has diverged in step {step + 1}; lower the learning rate"
+            )
         self._optimizer.step()
         self._optimizer.zero_grad()
         self._progress.step += 1

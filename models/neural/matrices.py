@@ -6,6 +6,9 @@ from torch import Tensor, nn
 from stimmung.models.neural.network import Encoder, Encoding, Shape
 from stimmung.models.neural.sentences import Batch
 
+# In a longer sentence each word counts for less, or the product would grow exponentially.
+_FULL_WORDS = 32
+
 
 class MatrixSpace(Encoder):
     """A word's numbers are its distance from the identity, so that long products do not vanish.
@@ -20,7 +23,11 @@ class MatrixSpace(Encoder):
 
     def forward(self, words: Tensor, batch: Batch) -> Encoding:
         identity = torch.eye(self.side, dtype=words.dtype, device=words.device)
-        changes = torch.unflatten(words * batch.mask[..., None], 2, (self.side, -1)) / self.side
+        shares = batch.mask.to(words.dtype) / self.side
+        shares *= _FULL_WORDS / batch.mask.sum(dim=1, keepdim=True).clamp(min=_FULL_WORDS).to(
+            shares
+        )
+        changes = torch.unflatten(words * shares[..., None], 2, (self.side, -1))
         product = product_of(identity + nn.functional.pad(changes, (0, 1)))
         return Encoding((product - identity)[..., :-1].flatten(1) * self.side)
 

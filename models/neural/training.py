@@ -1,5 +1,6 @@
 """Trains a network and its table of word vectors, on the one loop."""
 
+import logging
 from collections.abc import Sequence
 from hashlib import blake2b
 from pathlib import Path
@@ -15,9 +16,15 @@ from stimmung.models.neural.loop import Schedule, Task, Trainer, device, digest
 from stimmung.models.neural.network import Network
 from stimmung.models.neural.sentences import Batch, Sentence, batches_of
 from stimmung.models.neural.table import Table
-from stimmung.models.resampling import confusion_of, f1_scores
+from stimmung.models.resampling import confusion_of, every_nth, f1_scores
 from stimmung.schemas.messages import LABELS
 
+log = logging.getLogger(__name__)
+
+# With fewer positive or negative development posts, macro-F1 would pick an epoch by chance.
+_LEAST_POLAR = 5
+# Without development posts, a corpus of at least this size spares one post in ten.
+_LEAST_TO_HOLD_OUT = 1_000
 # 1 would make each label count the same, however few posts have it.
 _BALANCE = 0.75
 
@@ -27,6 +34,25 @@ class Examples(NamedTuple):
 
     sentences: Sequence[Sentence]
     gold: Ints
+
+
+def split(gold: Ints, train_size: int) -> tuple[list[int], list[int]]:
+    """The numbers of the posts to train on, and of those to judge an epoch by."""
+
+    def can_judge(ranks: Ints) -> bool:
+        negative, _, positive = confusion_of(ranks).tolist()
+        return bool(min(negative, positive) >= _LEAST_POLAR)
+
+    if can_judge(gold[train_size:]):
+        return list(range(train_size)), list(range(train_size, len(gold)))
+    if train_size < len(gold):
+        needed = f"{_LEAST_POLAR} positive and {_LEAST_POLAR} negative ones"
+        log.warning("The development posts are not used, since that takes %s.", needed)
+    is_held = every_nth(gold[:train_size], 10)
+    if train_size < _LEAST_TO_HOLD_OUT or not can_judge(gold[:train_size][is_held]):
+        return list(range(train_size)), []
+    log.info("A tenth of the posts is held out, to choose the epoch by.")
+    return np.flatnonzero(~is_held).tolist(), np.flatnonzero(is_held).tolist()
 
 
 class Learner(nn.Module):

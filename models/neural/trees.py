@@ -3,9 +3,11 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from stimmung.models.arrays import run_starts
 from stimmung.models.neural.network import Encoder, Encoding, Shape
 from stimmung.models.neural.sentences import ROOT, Batch
 
@@ -55,20 +57,20 @@ class TreeEncoder(Encoder):
         raise NotImplementedError
 
     def forward(self, words: Tensor, batch: Batch) -> Encoding:
-        # Each sentence's nodes lie in a row, with the virtual root before its first word.
-        width = words.shape[1] + 1
-        states = self.leaves(nn.functional.pad(self.dropout(words), (0, 0, 1, 0)).flatten(0, 1))
-        folds = defaultdict(list)
+        # The nodes lie in one row without padding, each sentence's after its virtual root.
+        is_node = nn.functional.pad(batch.mask, (1, 0), value=True)
+        states = self.leaves(nn.functional.pad(self.dropout(words), (0, 0, 1, 0))[is_node])
         lengths = batch.mask.sum(dim=1).tolist()
-        for row, (heads, length) in enumerate(zip(batch.heads.tolist(), lengths, strict=True)):
-            first = row * width + 1
+        roots = run_starts(np.add(lengths, 1)).tolist()
+        folds = defaultdict(list)
+        for root, heads, length in zip(roots, batch.heads.tolist(), lengths, strict=True):
             for word, number in enumerate(rounds_of(heads[:length])):
-                folds[number].append((first + word, first + heads[word]))
+                folds[number].append((root + 1 + word, root + 1 + heads[word]))
         for _, pairs in sorted(folds.items()):
             nodes = torch.tensor(pairs, device=words.device).T
             folded = self.fold(*states.index_select(0, nodes.flatten()).chunk(2))
             states = states.index_copy(0, nodes[1], folded)
-        return Encoding(states[::width, : self.size])
+        return Encoding(states[roots, : self.size])
 
 
 class RecursiveAutoencoder(TreeEncoder):
@@ -114,5 +116,6 @@ class MatrixVectorNetwork(TreeEncoder):
         vectors, matrices = pairs[:, :, :1], pairs[:, :, 1:]
         changed = (matrices.flip(1) * vectors).sum(dim=3)
         vector = torch.tanh(self.combine(changed.flatten(1)))
-        matrix = self.combine_matrices @ matrices.flatten(1, 2)
+        # No tanh holds the matrices, which would overflow in a deep tree.
+        matrix = (self.combine_matrices @ matrices.flatten(1, 2)).clamp(-100, 100)
         return torch.cat([vector, matrix.flatten(1)], dim=1)

@@ -24,6 +24,7 @@ MAX_DIMENSIONS: Final = 1_024
 _MAX_WORD_BYTES = 1_000
 _REPORT_EVERY = 5_000
 _FASTTEXT_MODEL = (793712314).to_bytes(4, "little")
+_PICKLES = b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05"
 _HEADER = re.compile(r"\d{1,12}[ \t]+(\d{1,9})")
 _HEADER_AND_WORD = re.compile(rb"\d{1,12} (\d{1,9}) ?\r?\n([^ \t\n]+ )")
 _UNPRINTABLE = re.compile(rb"[^ -~\t\r\n]")
@@ -69,6 +70,8 @@ def _entries(blocks: Iterable[bytes]) -> Iterator[tuple[str, Vector]]:
     first, blocks = peek(blocks)
     if first.startswith(_FASTTEXT_MODEL):
         raise StimmungError("it is a whole fastText model; give the .vec file that comes with it")
+    if first.startswith(_PICKLES):
+        raise StimmungError("it is a pickle, which is never opened; use save_word2vec_format")
     if head := _HEADER_AND_WORD.match(first):
         dimensions = _checked(int(head[1]))
         rest = first[head.end() :]
@@ -92,7 +95,9 @@ def _text(blocks: Iterable[bytes]) -> Iterator[tuple[str, Vector]]:
                 dimensions = _checked(int(header[1]) if header else len(fields) - 1)
                 if header:
                     continue
-            yield _entry(fields, dimensions)
+            # Some tools take an invisible character for a word.
+            if len(fields) != dimensions or line.text[0] not in " \t":
+                yield _entry(fields, dimensions)
         except StimmungError as error:
             raise StimmungError(f"line {line.number}: {error}") from None
 

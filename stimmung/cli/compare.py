@@ -14,6 +14,7 @@ from stimmung.cli.logs import show_log
 from stimmung.cli.methods import method_options, parameters
 from stimmung.models import extras
 from stimmung.models.methods import CLASSIFIERS, EMBEDDINGS, METHODS, PARTS, Method
+from stimmung.models.transformer.hub_names import PREFIX
 from stimmung.schemas.errors import StimmungError, concerning
 
 if TYPE_CHECKING:
@@ -119,8 +120,11 @@ def compare(
         option: [Path(file).name for file in settings[option]]
         for option in ("lexicons", "auto_lexicons")
     }
-    vectors = settings["vectors"] or ""
-    setup["vectors"] = [Path(vectors).name if Path(vectors).exists() else vectors] * bool(vectors)
+    if vectors := settings["vectors"]:
+        # Where a file or folder lies is no part of a report.
+        setup["vectors"] = [
+            Path(vectors).name if Path(vectors.removeprefix(PREFIX)).exists() else vectors
+        ]
     encoded = msgspec.json.format(msgspec.json.encode(setup | {"corpora": comparisons}))
     (output / "results.json").write_bytes(encoded + b"\n")
     (output / "report.html").write_text(report.render(comparisons, setup), "utf-8")
