@@ -21,7 +21,7 @@ from stimmung.models.arrays import Floats
 from stimmung.models.base import TENSORS_FILE, Account, Arrays, Reason, heaviest
 from stimmung.models.calibration import bounded
 from stimmung.models.lexicons.matching import Matcher
-from stimmung.models.neural.network import Network, Shape
+from stimmung.models.neural.network import Network, Shape, on_one_thread
 from stimmung.models.neural.recipes import RECIPES
 from stimmung.models.neural.sentences import Batch, Reader, Sentence, batches_of
 from stimmung.models.online.adaptation import centred
@@ -123,6 +123,7 @@ class NeuralModel(AnalysedModel[NeuralSettings]):
                 pulls[sentence.places] = answer.pulls
                 yield Verdict(bounded(answer.logits), np.outer(pulls, [-0.5, 0, 0.5]))
 
+    @on_one_thread()
     def _answers(self, sentences: Sequence[Sentence]) -> list[_Answer]:
         """A word's pull is its vector times the gradient at that vector."""
         network, vectors = self._loaded

@@ -1,13 +1,26 @@
 """What the eight networks share: word vectors go through a method's encoder to a softmax layer."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from types import MappingProxyType
 from typing import ClassVar, NamedTuple
 
+import torch
 from torch import Tensor, nn
 
 from stimmung.models.neural.sentences import Batch
 from stimmung.schemas.messages import LABELS
+
+
+@contextmanager
+def on_one_thread() -> Iterator[None]:
+    """These networks gain little from more threads, and crawl when those share a core."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 class Shape(NamedTuple):

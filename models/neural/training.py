@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from stimmung.models.arrays import Floats, Ints, lengths_of
 from stimmung.models.calibration import best_scale
 from stimmung.models.neural.loop import Schedule, Task, Trainer, device, digest
-from stimmung.models.neural.network import Network
+from stimmung.models.neural.network import Network, on_one_thread
 from stimmung.models.neural.sentences import Batch, Sentence, batches_of
 from stimmung.models.neural.table import Table
 from stimmung.models.resampling import confusion_of, every_nth, f1_scores
@@ -73,6 +73,7 @@ class Learner(nn.Module):
             found[rows] = self([sentences[row] for row in rows]).cpu().numpy()
         return found
 
+    @on_one_thread()
     def fit(
         self, train: Examples, dev: Examples, schedule: Schedule, checkpoint: Path | None
     ) -> None:
