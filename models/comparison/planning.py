@@ -83,9 +83,8 @@ def _trials(
     if "embeddings" in method.options:
         for mode in EMBEDDINGS[1:]:
             if mode in experiments.embeddings:
-                changes = {"embeddings": mode} | (
-                    {"vectors": None} if mode == "task-specific" else {}
-                )
+                vectors = own.get("vectors") if mode == "frozen" else None
+                changes = {"embeddings": mode, "vectors": vectors}
                 yield Trial(method, f"with {mode} embeddings", own | changes)
     if "lexicon" in method.options:
         for name, entries in experiments.lexicons.items():

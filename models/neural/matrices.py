@@ -23,10 +23,9 @@ class MatrixSpace(Encoder):
 
     def forward(self, words: Tensor, batch: Batch) -> Encoding:
         identity = torch.eye(self.side, dtype=words.dtype, device=words.device)
-        shares = batch.mask.to(words.dtype) / self.side
-        shares *= _FULL_WORDS / batch.mask.sum(dim=1, keepdim=True).clamp(min=_FULL_WORDS).to(
-            shares
-        )
+        is_word = batch.mask.to(words.dtype)
+        lengths = is_word.sum(dim=1, keepdim=True)
+        shares = is_word / self.side * (_FULL_WORDS / lengths.clamp(min=_FULL_WORDS))
         changes = torch.unflatten(words * shares[..., None], 2, (self.side, -1))
         product = product_of(identity + nn.functional.pad(changes, (0, 1)))
         return Encoding((product - identity)[..., :-1].flatten(1) * self.side)

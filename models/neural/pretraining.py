@@ -65,9 +65,8 @@ def pretrained_vectors(
         # Of words that differ only in case, the first is the commoner.
         rows = {spelling(word): row for row, word in reversed(list(enumerate(vectors.words)))}
         components = main_components(vectors.matrix[list(rows.values())], size - 2 * width)
-        found |= zip(
-            rows, np.pad(components, [(0, 0), (0, size - components.shape[1])]), strict=True
-        )
+        padded = np.pad(components, [(0, 0), (0, size - components.shape[1])])
+        found |= zip(rows, padded, strict=True)
     scores = defaultdict(list)
     for entry in lexicon:
         scores[entry.term].append(entry.score)

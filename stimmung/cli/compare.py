@@ -122,9 +122,8 @@ def compare(
     }
     if vectors := settings["vectors"]:
         # Where a file or folder lies is no part of a report.
-        setup["vectors"] = [
-            Path(vectors).name if Path(vectors.removeprefix(PREFIX)).exists() else vectors
-        ]
+        path = Path(vectors.removeprefix(PREFIX))
+        setup["vectors"] = [path.name if path.exists() else vectors]
     encoded = msgspec.json.format(msgspec.json.encode(setup | {"corpora": comparisons}))
     (output / "results.json").write_bytes(encoded + b"\n")
     (output / "report.html").write_text(report.render(comparisons, setup), "utf-8")
