@@ -158,6 +158,10 @@ class Model(ABC):
         model.adaptations = tuple(map(Adaptation, arrays.get(_LEARNED, ())))
         return model
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the caches, which a copy builds anew."""
+        return {name: value for name, value in vars(self).items() if name[0] != "_"}
+
     @abstractmethod
     def _predict(self, batch: TokenBatch, posts: Sequence[Post]) -> Evidence: ...
 

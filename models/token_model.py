@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -39,9 +39,6 @@ class TokenModel(Model):
             return self._on_tokens(np.where(masks[:, columns], tokens, UNKNOWN).tolist())
 
         return Hideable(list(forms.values()), predict)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name[0] != "_"}
 
     @abstractmethod
     def _weigh(self, batch: TokenBatch) -> Evidence: ...

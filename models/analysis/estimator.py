@@ -10,7 +10,7 @@ from stimmung.models.analysis.message import Message
 from stimmung.models.analysis.model import Settings
 from stimmung.models.base import Model
 from stimmung.models.estimator import Classifier, Labelled
-from stimmung.models.lexicons.matching import LexiconSource, entries_of
+from stimmung.models.lexicons.matching import LexiconSource, entries_of, shipped_entries
 from stimmung.models.methods import METHODS
 from stimmung.models.text.language import Language
 from stimmung.schemas.entries import Entry
@@ -49,7 +49,7 @@ class AnalysedClassifier(Classifier):
         return self._train_on(language, Settings(self.method, analyst.reading, without), corpus)
 
 
-def read_all(lexicons: Lexicons) -> list[list[Entry]]:
-    return list(
-        map(entries_of, [lexicons] if isinstance(lexicons, str | Path | Mapping) else lexicons)
-    )
+def read_all(lexicons: Lexicons, language: Language) -> list[list[Entry]]:
+    """Where none is given, the shipped one."""
+    sources = [lexicons] if isinstance(lexicons, str | Path | Mapping) else lexicons
+    return list(map(entries_of, sources)) or [shipped_entries(language)]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import tee
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Self, TypeVar, cast
+from typing import ClassVar, Generic, Self, TypeVar, cast
 
 import msgspec
 import numpy as np
@@ -103,9 +103,6 @@ class AnalysedModel(Model, Generic[S]):
     @cached_property
     def _recent(self) -> RecentVerdicts:
         return RecentVerdicts()
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name[0] != "_"}
 
     def _settings(self) -> bytes:
         return msgspec.json.encode(self.settings, order="deterministic")

@@ -24,7 +24,7 @@ from stimmung.models.calibration import best_scale
 from stimmung.models.features import classifiers
 from stimmung.models.features.classifiers import Trainer, margins
 from stimmung.models.features.model import GROUPS, FeatureModel, FeatureSettings
-from stimmung.models.lexicons.matching import merged, shipped_entries
+from stimmung.models.lexicons.matching import merged
 from stimmung.models.methods import CLASSIFIERS
 from stimmung.models.progress import counted
 from stimmung.models.resampling import every_nth, ranks_of
@@ -85,7 +85,7 @@ class FeatureClassifier(AnalysedClassifier):
         def lexicons(group: str, given: Lexicons) -> list[list[Entry]]:
             if group in settings.without or group not in GROUPS[self.method]:
                 return []
-            return list(map(merged, read_all(given) or [shipped_entries(language)]))
+            return list(map(merged, read_all(given, language)))
 
         manual = lexicons("manual-lexicons", self.lexicon)
         automatic = lexicons("automatic-lexicons", self.auto_lexicon)

@@ -15,7 +15,7 @@ from stimmung.models.analysis.estimator import Analysed, AnalysedClassifier, Lex
 from stimmung.models.analysis.model import Settings
 from stimmung.models.analysis.words import spelling
 from stimmung.models.base import Model
-from stimmung.models.lexicons.matching import merged, shipped_entries
+from stimmung.models.lexicons.matching import merged
 from stimmung.models.methods import EMBEDDINGS, METHODS
 from stimmung.models.neural.pretraining import VectorSource, pretrained_vectors, vectors_of
 from stimmung.models.neural.recipes import RECIPES
@@ -117,7 +117,7 @@ class NeuralClassifier(AnalysedClassifier):
 
         recipe, gold = RECIPES[self.method], ranks_of(corpus.labels)
         train, dev = split(gold, corpus.train_size)
-        lexicon = merged(chain(*read_all(self.lexicon) or [shipped_entries(language)]))
+        lexicon = merged(chain(*read_all(self.lexicon, language)))
         if not (shared := shared_words(map(lemma_of, corpus.messages[n].words) for n in train)):
             raise StimmungError("no two training posts have a word in common")
         vectors = None
@@ -176,7 +176,6 @@ class NeuralClassifier(AnalysedClassifier):
             weight_decay=0.3,
             patience=4,
             seed=self.seed,
-            mixed_precision=False,
         )
 
 

@@ -37,7 +37,6 @@ class Schedule(NamedTuple):
     weight_decay: float = 0.01
     patience: int = 2
     seed: int = 0
-    mixed_precision: bool = True
 
 
 class Task(NamedTuple):
@@ -50,6 +49,7 @@ class Task(NamedTuple):
     loss: Callable[[Ints], Tensor]
     score: Callable[[], float] | None
     fingerprint: str
+    mixed_precision: bool = True
 
 
 @dataclass
@@ -144,7 +144,7 @@ class Trainer:
         falling = (self._steps - step) / ((1 - _WARMUP_SHARE) * self._steps)
         for group in self._optimizer.param_groups:
             group["lr"] = self._schedule.learning_rate * min(rising, falling, 1)
-        with mixed_precision(self._schedule.mixed_precision):
+        with mixed_precision(self._task.mixed_precision):
             loss = self._task.loss(batch)
         torch.autograd.backward(loss)
         if not nn.utils.clip_grad_norm_(self._learned, 1.0).isfinite():
@@ -167,7 +167,7 @@ class Trainer:
         if self._task.score is None:
             return
         self._network.eval()
-        with torch.no_grad(), mixed_precision(self._schedule.mixed_precision):
+        with torch.no_grad(), mixed_precision(self._task.mixed_precision):
             self._progress.scores.append(self._task.score())
         log.info("Epoch %d scores %.3f on the development data.", epoch, self._progress.scores[-1])
         if not self._progress.epochs_since_best:

@@ -165,7 +165,7 @@ class NeuralModel(AnalysedModel[NeuralSettings]):
         if _digest(model.tensors) != model.settings.digest:
             raise ValueError(f"{TENSORS_FILE} is not the file that was saved")
         try:
-            model._answers([])
+            _ = model._loaded
         except (RuntimeError, safetensors.SafetensorError):
             raise ValueError("the weights do not fit the network") from None
         return model

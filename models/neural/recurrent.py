@@ -114,21 +114,21 @@ class AttentiveLstm(Encoder):
         states = words = self.noise(words)
         for layer in self.layers:
             states = self.dropout(layer(states, batch.mask))
-        attention = {name: self._weights(name, words, states, batch) for name in self.kept}
+        attention = self._attention(words, states, batch)
         # With no attention left, every word counts the same.
         weights = [*attention.values()] or [attended(torch.zeros_like(states[..., 0]), batch.mask)]
         sums = torch.stack(weights, dim=1) @ states
         return Encoding(self.dropout(sums.flatten(1)), attention)
 
-    def _weights(self, name: str, words: Tensor, states: Tensor, batch: Batch) -> Tensor:
-        weights: Tensor
-        if name == "positional":
-            weights = self.positional(states, batch.mask)
-        else:
-            weights = lexicon_attention(batch, states.dtype)
-            if name == "context":
-                weights = self.context(words, weights[..., None] * states, batch)
-        return weights
+    def _attention(self, words: Tensor, states: Tensor, batch: Batch) -> dict[str, Tensor]:
+        attention, by_score = {}, lexicon_attention(batch, states.dtype)
+        if "positional" in self.kept:
+            attention["positional"] = self.positional(states, batch.mask)
+        if "lexicon" in self.kept:
+            attention["lexicon"] = by_score
+        if "context" in self.kept:
+            attention["context"] = self.context(words, by_score[..., None] * states, batch)
+        return attention
 
 
 class Baziotis(AttentiveLstm):

@@ -95,7 +95,8 @@ class Learner(nn.Module):
         for array in *tables, *(column for one in sentences for column in one):
             fingerprint.update(array.tobytes())
         lengths = lengths_of([one.rows for one in train.sentences])
-        task = Task(lengths, loss, macro_f1 if dev.sentences else None, fingerprint.hexdigest())
+        score = macro_f1 if dev.sentences else None
+        task = Task(lengths, loss, score, fingerprint.hexdigest(), mixed_precision=False)
         Trainer(self, task, schedule, checkpoint).train()
         self.cpu()
         if dev.sentences:

@@ -12,7 +12,7 @@ from stimmung.models.analysis.analyst import Source
 from stimmung.models.analysis.estimator import Analysed, AnalysedClassifier, Lexicons, read_all
 from stimmung.models.analysis.model import Settings
 from stimmung.models.lexicons.induction import with_probabilities
-from stimmung.models.lexicons.matching import Matcher, merged, shipped_entries
+from stimmung.models.lexicons.matching import Matcher, merged
 from stimmung.models.methods import METHODS
 from stimmung.models.resampling import confusion_of, f1_scores, ranks_of
 from stimmung.models.rules.decisions import Neighbours, Thresholds
@@ -53,7 +53,7 @@ class RuleClassifier(AnalysedClassifier):
 
     def _train_on(self, language: Language, settings: Settings, corpus: Analysed) -> RuleModel:
         messages, labels, size = corpus
-        entries = merged(chain(*read_all(self.lexicon) or [shipped_entries(language)]))
+        entries = merged(chain(*read_all(self.lexicon, language)))
         if "probabilities" in METHODS[self.method].needs:
             entries = with_probabilities(entries, messages[:size], labels[:size])
         rules, matcher, gold = RULES[self.method], Matcher(entries), ranks_of(labels)
