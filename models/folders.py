@@ -1,35 +1,26 @@
 """A model on disk: a folder of JSON, NumPy, safetensors or ONNX files. Loading one runs no code."""
 
-import shutil
-import tempfile
-import zlib
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
-from typing import Final
-from zipfile import BadZipFile
+from typing import TYPE_CHECKING, Final
 
-import msgspec
-
-from stimmung.models import extras
-from stimmung.models.base import GRAPH_FILE, SETTINGS_FILE, TENSORS_FILE, TOKENIZER_FILE, Model
+from stimmung.models import extras, manifests
+from stimmung.models.base import Model
 from stimmung.models.cascade import Escalation
+from stimmung.models.metaphors.methods import LANG as METAPHOR_LANG
 from stimmung.models.methods import METHODS
 from stimmung.models.text.detection import Detector
 from stimmung.models.text.language import Language
 from stimmung.models.transformer.hub_names import PREFIX, HubName
 from stimmung.schemas.errors import StimmungError, concerning, excerpt
 
+if TYPE_CHECKING:
+    from stimmung.models.metaphors.tagger import Tagger
+
 # Format 2 adds what an exported version has learned, and 3 the `fast` method's window layer.
 FORMAT: Final = 3
 SHIPPED_LANGUAGES: Final = ("de", "en")
-_MANIFEST = "model.json"
-
-
-class Manifest(msgspec.Struct):
-    format: int
-    method: str
-    lang: str
 
 
 class Models:
@@ -37,15 +28,22 @@ class Models:
 
     A name is a folder or `hf:NAME`. A model that needs posts with their own analysis is refused,
     unless they `may_be_analysed`. With an `escalation`, a language may have an `accurate` one too.
+    `metaphors` is the folder of a `tagger` for the English posts.
     """
 
     def __init__(
         self,
         names: Iterable[str | Path] = (),
         escalation: Escalation | None = None,
+        metaphors: str | Path | None = None,
         *,
         may_be_analysed: bool = False,
     ) -> None:
+        self.tagger: Tagger | None = None
+        if metaphors is not None:
+            from stimmung.models.metaphors import folders as taggers
+
+            self.tagger = taggers.load(metaphors)
         self._loaded = by_language(names, may_be_analysed=may_be_analysed)
         self.escalation = escalation
         self.accurate = by_language(escalation.models) if escalation else {}
@@ -59,7 +57,10 @@ class Models:
     def are_quick(self) -> bool:
         """Whether a full batch is labelled in a moment. A live cascade sees to that itself."""
         is_unhurried = self.escalation and not self.escalation.is_live
-        return not is_unhurried and all(self[lang].is_quick for lang in self.given)
+        return not (is_unhurried or self.tagger) and all(map(self.is_quick_in, self.given))
+
+    def is_quick_in(self, lang: str) -> bool:
+        return self[lang].is_quick and not (self.tagger and lang == METAPHOR_LANG)
 
     def __contains__(self, lang: object) -> bool:
         return lang in self.languages
@@ -114,41 +115,16 @@ def shipped_language(lang: str) -> Language:
 
 
 def load(folder: Path) -> Model:
-    try:
-        manifest = msgspec.json.decode((folder / _MANIFEST).read_bytes(), type=Manifest)
-        if manifest.format > FORMAT or manifest.method not in METHODS:
-            raise StimmungError(
-                f"{folder}: a {excerpt(manifest.method)} model in format {manifest.format} "
-                "needs a newer Stimmung"
-            )
+    with manifests.opening(folder, "sentiment", FORMAT, METHODS) as manifest:
         with concerning(folder):
             METHODS[manifest.method].check_installed()
         model = METHODS[manifest.method].model_type().load(folder)
-    except OSError as error:
-        cause = f"{Path(error.filename or '').name}: {error.strerror}"
-        raise StimmungError(f"{folder} is not a model folder ({cause})") from None
-    except (ValueError, KeyError, EOFError, BadZipFile, zlib.error, msgspec.DecodeError) as error:
-        raise StimmungError(f"{folder}: the model is damaged ({error})") from None
     with concerning(folder):
         model.check_needs()
     return model
 
 
-def check_destination(folder: Path) -> None:
-    """A model may replace a model, but must not land among other files."""
-    if folder.is_file() or (any(folder.glob("*")) and not (folder / _MANIFEST).exists()):
-        raise StimmungError(f"{folder} exists and is not a model; choose a new or empty folder")
-
-
 def save(model: Model, folder: Path) -> None:
-    check_destination(folder)
-    folder.mkdir(parents=True, exist_ok=True)
-    # Written aside first, so that a full disk leaves the former model whole.
-    with tempfile.TemporaryDirectory(dir=folder) as scratch:
-        model.save(Path(scratch))
-        manifest = Manifest(model.format, model.method, model.language.code)
-        (Path(scratch) / _MANIFEST).write_bytes(msgspec.json.encode(manifest) + b"\n")
-        for name in SETTINGS_FILE, GRAPH_FILE, TOKENIZER_FILE, TENSORS_FILE:
-            (folder / name).unlink(missing_ok=True)
-        for file in list(Path(scratch).iterdir()):
-            shutil.move(file, folder / file.name)
+    manifest = manifests.Manifest(model.format, model.method, model.language.code)
+    with manifests.saving(folder, manifest) as scratch:
+        model.save(scratch)

@@ -6,12 +6,13 @@ from typing import Any
 import msgspec
 import orjson
 
-from stimmung.schemas.messages import DeadLetter, Deletion, Feedback, LabelledPost, Post
+from stimmung.schemas.messages import DeadLetter, Deletion, Feedback, LabelledPost, Post, TaggedPost
 
 FOLDER = Path(__file__).parent / "json"
 MESSAGES = {
     "post": Post,
     "labelled-post": LabelledPost,
+    "tagged-post": TaggedPost,
     "deletion": Deletion,
     "feedback": Feedback,
     "dead-letter": DeadLetter,

@@ -16,6 +16,7 @@ Origin = Literal["sample", "correction"]
 MAX_TEXT_CHARS: Final = 100_000
 MAX_META_BYTES: Final = 100_000
 MAX_META_DEPTH: Final = 32
+MAX_METAPHORS: Final = 1_000
 
 # The key in `meta` for the language that an author has claimed. Detection leans to it.
 DECLARED_LANG: Final = "declared_lang"
@@ -45,6 +46,15 @@ class Term(Struct, gc=False):
     weight: float
 
 
+class Metaphor(Struct, gc=False):
+    """A metaphorical word. `start` and `end` count Unicode code points in `text`, from 0."""
+
+    word: str
+    start: int
+    end: int
+    probability: float
+
+
 class ModelVersion(Struct, frozen=True, gc=False):
     """A base model's name, and how often feedback has updated it (0: never)."""
 
@@ -53,7 +63,10 @@ class ModelVersion(Struct, frozen=True, gc=False):
 
 
 class LabelledPost(Post, kw_only=True, omit_defaults=True):
-    """A post with its label, or with `label: null` and the reason why it has none."""
+    """A post with its label, or with `label: null` and the reason why it has none.
+
+    An English one has `metaphors` where the pipeline has a tagger.
+    """
 
     label: Label | None
     reason: Reason | None = None
@@ -61,6 +74,14 @@ class LabelledPost(Post, kw_only=True, omit_defaults=True):
     lexicon_score: float | None
     terms: list[Term]
     model: ModelVersion | None
+    metaphors: list[Metaphor] | None = None
+
+
+class TaggedPost(Post, kw_only=True, omit_defaults=True):
+    """A post with its metaphors, or with `metaphors: null` and the reason why it was not tagged."""
+
+    metaphors: list[Metaphor] | None
+    reason: Reason | None = None
 
 
 class Deletion(Struct, kw_only=True):

@@ -19,12 +19,13 @@ def load(
     cascade: str | Path | Iterable[str | Path] = (),
     sure: float = DEFAULT_SURE,
     budget: float = DEFAULT_BUDGET,
+    metaphor_model: str | Path | None = None,
 ) -> "Analyzer":
     """An analyzer with the shipped models, or with the given folders or `hf:` names in their place.
 
     What it learns lasts as long as the process, unless `state` names a folder to keep it in.
     `cascade` names accurate models for the posts whose label is less likely than `sure`, up to
-    `budget` of all posts.
+    `budget` of all posts. With a `metaphor_model`, English posts also get their `metaphors`.
 
     >>> [post.label for post in load().classify(["Was für ein herrlicher Tag!", "I hate this"])]
     ['positive', 'negative']
@@ -35,4 +36,5 @@ def load(
     if not (0 <= sure <= 1 and 0 <= budget <= 1):
         raise ValueError("`sure` and `budget` are fractions, from 0 to 1")
     accurate = (cascade,) if isinstance(cascade, str | Path) else tuple(cascade)
-    return Analyzer(models, state, Escalation(accurate, sure, budget) if accurate else None)
+    escalation = Escalation(accurate, sure, budget) if accurate else None
+    return Analyzer(models, state, escalation, metaphor_model)

@@ -26,9 +26,10 @@ class Analyzer:
         models: Iterable[str | Path],
         state: str | Path | None,
         escalation: Escalation | None = None,
+        metaphors: str | Path | None = None,
     ) -> None:
         store = SqliteStore(None if state is None else Path(state).expanduser())
-        self._pipeline = embedded.Pipeline(Models(models, escalation), store)
+        self._pipeline = embedded.Pipeline(Models(models, escalation, metaphors), store)
 
     def classify(self, texts: Iterable[str], lang: str | None = None) -> list[LabelledPost]:
         """One labelled post for each text, in order."""

@@ -11,6 +11,7 @@ from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from functools import cache
 from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
@@ -25,12 +26,17 @@ from stimmung.streams.versions import ServedModels
 _BATCHES_PER_JOB = 2
 
 
+class Setup(NamedTuple):
+    """What a job loads its models from."""
+
+    model_names: tuple[str, ...]
+    escalation: Escalation | None
+    metaphors: Path | None
+    state: Path
+
+
 def label_in_parallel(
-    batches: Iterable[Sequence[Post | Deletion]],
-    jobs: int,
-    model_names: tuple[str, ...],
-    escalation: Escalation | None,
-    state: Path,
+    batches: Iterable[Sequence[Post | Deletion]], jobs: int, setup: Setup
 ) -> Iterator[tuple[bytes, int]]:
     """Each batch as JSON Lines, and its size. An empty batch waits for all those before it."""
     pending: deque[tuple[Future[bytes], int]] = deque()
@@ -41,12 +47,7 @@ def label_in_parallel(
             if batch:
                 # JSON crosses to a process several times faster than pickled objects do.
                 drafts = list(map(Draft.of, batch))
-                pending.append(
-                    (
-                        pool.submit(_label, encode(drafts), model_names, escalation, state),
-                        len(batch),
-                    )
-                )
+                pending.append((pool.submit(_label, encode(drafts), setup), len(batch)))
             while pending and (
                 not batch or pending[0][0].done() or len(pending) > _BATCHES_PER_JOB * jobs
             ):
@@ -58,20 +59,15 @@ def label_in_parallel(
         pool.shutdown(cancel_futures=True)
 
 
-def _label(
-    encoded: bytes, model_names: tuple[str, ...], escalation: Escalation | None, state: Path
-) -> bytes:
+def _label(encoded: bytes, setup: Setup) -> bytes:
     drafts = msgspec.json.decode(encoded, type=list[Draft])
-    return encode_lines(
-        embedded.label([one.message for one in drafts], _served(model_names, escalation, state))
-    )
+    return encode_lines(embedded.label([one.message for one in drafts], _served(setup)))
 
 
 @cache
-def _served(
-    model_names: tuple[str, ...], escalation: Escalation | None, state: Path
-) -> ServedModels:
-    return embedded.served_models(Models(model_names, escalation, may_be_analysed=True), state)
+def _served(setup: Setup) -> ServedModels:
+    models = Models(setup.model_names, setup.escalation, setup.metaphors, may_be_analysed=True)
+    return embedded.served_models(models, setup.state)
 
 
 def _start_job() -> None:

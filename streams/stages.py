@@ -1,22 +1,35 @@
-"""The three stages, each a function from a batch to a batch. Both runners call these."""
+"""The stages, each a function from a batch to a batch. Both runners call these."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import cast
+from heapq import nlargest
+from operator import attrgetter
+from typing import TYPE_CHECKING, cast
 
 from msgspec.structs import asdict, replace
 
 from stimmung.models.cascade import BACKLOG_POSTS
 from stimmung.models.evidence import Evidence
 from stimmung.models.folders import Models
+from stimmung.models.metaphors.methods import LANG as METAPHOR_LANG
 from stimmung.models.text.cleaning import is_blank
 from stimmung.models.text.lexicon import lexicon_scores
 from stimmung.models.text.pieces import cut
 from stimmung.models.tokens import TokenBatch
-from stimmung.schemas.messages import DECLARED_LANG, Deletion, LabelledPost, ModelVersion, Post
+from stimmung.schemas.messages import (
+    DECLARED_LANG,
+    MAX_METAPHORS,
+    Deletion,
+    LabelledPost,
+    ModelVersion,
+    Post,
+)
 from stimmung.schemas.spellings import parse_language
 from stimmung.streams.versions import ServedModels
+
+if TYPE_CHECKING:
+    from stimmung.models.metaphors.tagger import Tagger
 
 
 @dataclass
@@ -98,10 +111,19 @@ def classify(drafts: Drafts, served: ServedModels) -> list[LabelledPost | Deleti
         if len(drafts.messages) >= BACKLOG_POSTS:
             served.cascade.note_backlog()
         labelled |= _escalated(labelled, _confidences(drafts, labelled, served), served)
+    if tagger := served.models.tagger:
+        tag_metaphors([post for post in labelled.values() if post.lang == METAPHOR_LANG], tagger)
     return [
         labelled.get(index) or (_unlabelled(message) if isinstance(message, Post) else message)
         for index, message in enumerate(drafts.messages)
     ]
+
+
+def tag_metaphors(posts: Sequence[LabelledPost], tagger: "Tagger") -> None:
+    """The optional last stage. Only so many of a post's fit into a record: its likeliest."""
+    for post, found in zip(posts, tagger.find([post.text for post in posts]), strict=True):
+        likeliest = nlargest(MAX_METAPHORS, found, key=attrgetter("probability"))
+        post.metaphors = sorted(likeliest, key=attrgetter("start"))
 
 
 def _confidences(

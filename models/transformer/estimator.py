@@ -16,7 +16,7 @@ from stimmung.models.text.language import Language
 from stimmung.models.transformer.model import TransformerModel
 from stimmung.models.transformer.wording import to_pieces
 from stimmung.schemas.errors import StimmungError
-from stimmung.schemas.messages import Post
+from stimmung.schemas.messages import LABELS, Post
 
 if TYPE_CHECKING:
     from tokenizers import Tokenizer
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 ENCODERS: Final = {"de": "deepset/gbert-base", "en": "FacebookAI/roberta-base"}
-_KNOWN_TO_EXPORT = "bert", "roberta"
 
 Pairs = Iterable[tuple[str | Post, str]]
 
@@ -83,17 +82,16 @@ class TransformerClassifier(Classifier):
         self, language: Language, train: Labelled, dev: Labelled, also: Sequence[Labelled] = ()
     ) -> TransformerModel:
         extras.require("torch", "training a transformer")
-        from stimmung.models.neural.loop import Schedule, device
-        from stimmung.models.transformer import export, network
+        from stimmung.models.neural.loop import Schedule
+        from stimmung.models.transformer import export, network, pretrained
 
         if not (name := self.encoder or ENCODERS.get(language.code)):
             raise StimmungError(f"name an encoder for {language.code!r}")
-        log.info("Loading %s, to train on the %s.", name, device().type.upper())
         corpora = [self._sampled(train), *also]
-        scorer, tokenizer = network.PieceScorer.pretrained(name, len(corpora), self.seed)
-        if scorer.encoder.config.model_type not in _KNOWN_TO_EXPORT:
-            log.info("Checking that it can be exported.")
-            export.to_onnx(scorer)
+        scorer, tokenizer = network.PieceScorer.pretrained(
+            name, len(corpora) * len(LABELS), self.seed
+        )
+        export.check(scorer)
         network.fine_tune(
             scorer,
             _examples(corpora, language, tokenizer),
@@ -103,8 +101,7 @@ class TransformerClassifier(Classifier):
         )
         log.info("Exporting to ONNX.")
         graph, habits = export.to_onnx(scorer), np.eye(len(corpora))[0]
-        # A folder's path is the trainer's own business.
-        source = Path(name).name if Path(name).is_dir() else name
+        source = pretrained.public_name(name)
         model = TransformerModel(language, source, graph, tokenizer.to_str(), habits)
         return calibrated(model, dev) if dev.posts else model
 

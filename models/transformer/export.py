@@ -12,7 +12,19 @@ import torch
 from onnxruntime.quantization import QuantType, quantize_dynamic
 from torch import nn
 
+from stimmung.models.transformer.network import PieceScorer
 from stimmung.schemas.errors import StimmungError
+
+log = logging.getLogger(__name__)
+
+_KNOWN_TO_EXPORT = "bert", "roberta"
+
+
+def check(network: PieceScorer) -> None:
+    """Before the training, which would be in vain."""
+    if network.encoder.config.model_type not in _KNOWN_TO_EXPORT:
+        log.info("Checking that it can be exported.")
+        to_onnx(network)
 
 
 def to_onnx(network: nn.Module) -> bytes:

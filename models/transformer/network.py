@@ -1,5 +1,6 @@
 """An encoder with a linear layer on every word piece, and how it is fine-tuned."""
 
+import logging
 from collections.abc import Sequence
 from hashlib import blake2b
 from pathlib import Path
@@ -13,11 +14,13 @@ from transformers import AutoModel, PreTrainedModel
 
 from stimmung.models.arrays import Floats, Ints, lengths_of
 from stimmung.models.metrics import scores
-from stimmung.models.neural.loop import Schedule, Task, Trainer, digest
+from stimmung.models.neural.loop import Schedule, Task, Trainer, device, digest
 from stimmung.models.transformer import pretrained
 from stimmung.models.transformer.wording import Pieces
 from stimmung.schemas.errors import StimmungError, concerning
 from stimmung.schemas.messages import LABELS
+
+log = logging.getLogger(__name__)
 
 # Of a longer post, only the beginning is read.
 _MAX_PIECES = 160
@@ -44,7 +47,8 @@ class PieceScorer(nn.Module):
         self.head = nn.Linear(encoder.config.hidden_size, outputs)
 
     @classmethod
-    def pretrained(cls, name: str, corpora: int, seed: int) -> tuple[Self, Tokenizer]:
+    def pretrained(cls, name: str, outputs: int, seed: int) -> tuple[Self, Tokenizer]:
+        log.info("Loading %s, to train on the %s.", name, device().type.upper())
         torch.manual_seed(seed)
         with concerning(name):
             encoder, tokenizer, missing = pretrained.load(name, AutoModel, _MAX_PIECES)
@@ -52,22 +56,27 @@ class PieceScorer(nn.Module):
                 raise StimmungError(f"its weights lack {lacking[0]}")
             if encoder.config.is_encoder_decoder:
                 raise StimmungError("it has a decoder too; name an encoder, such as a BERT")
-        return cls(encoder, corpora * len(LABELS)), tokenizer
+        return cls(encoder, outputs), tokenizer
 
     def forward(self, ids: Tensor, mask: Tensor | None = None) -> Tensor:
         states = self.encoder(input_ids=ids, attention_mask=mask).last_hidden_state
         logits: Tensor = self.head(self.dropout(states))
         return logits
 
+    def by_piece(self, posts: Sequence[Pieces]) -> tuple[Tensor, Tensor]:
+        """Logits by post, piece and output; and which of those pieces are no padding."""
+        rows, place = [torch.from_numpy(post.ids) for post in posts], self.head.weight.device
+        padding = self.encoder.config.pad_token_id or 0
+        ids = nn.utils.rnn.pad_sequence(rows, True, padding).to(place)
+        lengths = torch.tensor([[len(row)] for row in rows], device=place)
+        mask = torch.arange(ids.shape[1], device=place) < lengths
+        return self(ids, mask).float(), mask
+
     def by_post(self, posts: Sequence[Pieces]) -> Tensor:
         """Logits by post, corpus and label."""
-        rows, device = [torch.from_numpy(post.ids) for post in posts], self.head.weight.device
-        padding = self.encoder.config.pad_token_id or 0
-        ids = nn.utils.rnn.pad_sequence(rows, True, padding).to(device)
-        lengths = torch.tensor([[len(row)] for row in rows], device=device)
-        mask = torch.arange(ids.shape[1], device=device) < lengths
-        sums: Tensor = (self(ids, mask).float() * mask[..., None]).sum(dim=1)
-        return (sums / lengths).view(len(posts), -1, len(LABELS))
+        logits, mask = self.by_piece(posts)
+        means = (logits * mask[..., None]).sum(dim=1) / mask.sum(dim=1, keepdim=True)
+        return means.view(len(posts), -1, len(LABELS))
 
     @torch.no_grad()
     def logits(self, posts: Sequence[Pieces]) -> Floats:

@@ -45,6 +45,11 @@ def load(
     return network, backend, set(report["missing_keys"])
 
 
+def public_name(name: str) -> str:
+    """A folder's path is the trainer's own business."""
+    return Path(name).name if Path(name).is_dir() else name
+
+
 def card_languages(name: str) -> list[str]:
     """Empty where there is no model card, or it names none."""
     with suppress(OSError, ValueError, yaml.YAMLError):

@@ -59,7 +59,7 @@ def shipped(bench: Bench) -> Iterator[Row]:
 def quantized(bench: Bench) -> Iterator[Row]:
     """PyTorch has the same weights, in batches of 64 posts that are sorted by length."""
     model = folders.load(_teacher("de"))
-    network, tokenizer = PieceScorer.pretrained(model.encoder, len(model.habits), seed=0)
+    network, tokenizer = PieceScorer.pretrained(model.encoder, 3 * len(model.habits), seed=0)
     network.load_state_dict(torch.load(_teacher("de.checkpoint"), mmap=True)["network"])
     network.eval()
 

@@ -4,10 +4,11 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, islice
 
-from stimmung.schemas.errors import StimmungError
+from stimmung.schemas.errors import StimmungError, excerpt
 from stimmung.schemas.escapes import unescape_tweeteval
 from stimmung.schemas.readers import json_values
 from stimmung.schemas.readers.compression import BLOCK_BYTES
+from stimmung.schemas.readers.conll import read_conll
 from stimmung.schemas.readers.delimited import read_delimited
 from stimmung.schemas.readers.files import File
 from stimmung.schemas.readers.headers import no_header
@@ -17,6 +18,7 @@ from stimmung.schemas.readers.markup import read_germeval
 from stimmung.schemas.readers.options import JSON_FORMATS, Job, Row
 from stimmung.schemas.readers.tables import HEAD_ROWS
 from stimmung.schemas.readers.x_archive import ASSIGNMENT, read_archive
+from stimmung.schemas.sentences import SENTENCES
 
 _JSON_SUFFIXES = ".jsonl", ".ndjson", ".json"
 _TABLE_SUFFIXES = ".csv", ".tsv"
@@ -44,6 +46,10 @@ def read_text(file: File, texts: Iterator[str], job: Job) -> Iterator[Row]:
     lines = numbered_lines(texts)
     if not first:
         return _read_lines(lines, str)
+    # The head's last line may go on in the next block.
+    whole = first[:-1] if len(head) >= BLOCK_BYTES // 2 and len(first) > 1 else first
+    if job.target is SENTENCES:
+        return _read_sentences(whole, lines, job)
     if form is None or form in JSON_FORMATS:
         if form == "x-archive" or ASSIGNMENT.match(head):
             return read_archive(file, texts, job)
@@ -57,8 +63,6 @@ def read_text(file: File, texts: Iterator[str], job: Job) -> Iterator[Row]:
         return _read_lines(lines, str if form == "text" else unescape_tweeteval)
 
     expected = bool(form or job.options.columns or suffix in _TABLE_SUFFIXES)
-    # The head's last line may go on in the next block.
-    whole = first[:-1] if len(head) >= BLOCK_BYTES // 2 and len(first) > 1 else first
     if rows := read_delimited(whole, lines, job, expected=expected):
         return rows
     if suffix in _JSON_SUFFIXES and not form:
@@ -66,6 +70,15 @@ def read_text(file: File, texts: Iterator[str], job: Job) -> Iterator[Row]:
     if expected:
         raise no_header(first[0].text, job.options.columns)
     return _read_lines(lines, str)
+
+
+def _read_sentences(first: Sequence[Line], lines: Iterator[Line], job: Job) -> Iterator[Row]:
+    if rows := read_conll(first, lines) or read_delimited(first, lines, job, expected=True):
+        return rows
+    raise StimmungError(
+        "neither a table with `sentence` and `label_seq`, nor a word and its 0 or 1 on each line; "
+        f"it starts with {excerpt(first[0].text)}"
+    )
 
 
 def _head(texts: Iterator[str]) -> str:

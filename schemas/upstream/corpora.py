@@ -6,13 +6,15 @@ from typing import Final, NamedTuple
 
 from stimmung.schemas.decoding import Fields
 from stimmung.schemas.escapes import unescape_tweeteval
-from stimmung.schemas.messages import LABELS
+from stimmung.schemas.messages import LABELS, encode_lines
 
 HOST: Final = "https://raw.githubusercontent.com"
 SPLITS: Final = ("train", "dev", "test")
+# For those who call the development split `val`.
+_VAL = dict(zip(SPLITS, ("train", "val", "test"), strict=True))
 
-# Each file's text, by its path below the corpus's upstream folder.
-Files = Mapping[str, str]
+# Each file's content by its path: below the corpus's upstream folder, or below its new one.
+Files = Mapping[str, bytes]
 # The records of each JSON Lines file to write.
 Splits = dict[str, list[Fields]]
 
@@ -28,7 +30,7 @@ class Upstream(NamedTuple):
     folder: str
     credit: str
     licence: str
-    convert: Callable[[Files], Splits]
+    convert: Callable[[Files], Files]
 
     def checksums(self) -> dict[str, str]:
         """The SHA-256 of each of its files."""
@@ -40,15 +42,15 @@ class Upstream(NamedTuple):
         }
 
 
-def _potts(files: Files) -> Splits:
+def _potts(files: Files) -> Files:
     return _thesis_splits(files, "not-preprocessed/")
 
 
-def _sb10k(files: Files) -> Splits:
+def _sb10k(files: Files) -> Files:
     return _thesis_splits(files, "corpus_v1.0.cgsa.tsv")
 
 
-def _thesis_splits(files: Files, raw_files: str) -> Splits:
+def _thesis_splits(files: Files, raw_files: str) -> Files:
     """Labels and splits are the preprocessed files'. Their last column gives the label away."""
     texts = {post_id: text for post_id, _, text, *_ in _rows(files, raw_files)}
     splits: Splits = {}
@@ -68,19 +70,19 @@ def _thesis_splits(files: Files, raw_files: str) -> Splits:
             }
             raw.append(post | {"text": texts[post_id]})
             parsed.append(post | analysis)
-    return splits
+    return _as_json_lines(splits)
 
 
 def _rows(files: Files, prefix: str) -> Iterator[list[str]]:
-    for path, text in files.items():
+    for path, content in files.items():
         if path.startswith(prefix):
-            yield from (line.split("\t") for line in text.split("\n") if line)
+            yield from (line.split("\t") for line in content.decode().split("\n") if line)
 
 
-def _tweeteval(files: Files) -> Splits:
+def _tweeteval(files: Files) -> Files:
     splits: Splits = {}
-    for split, theirs in zip(SPLITS, ("train", "val", "test"), strict=True):
-        texts = files[f"{theirs}_text.txt"].removesuffix("\n").split("\n")
+    for split, theirs in _VAL.items():
+        texts = files[f"{theirs}_text.txt"].decode().removesuffix("\n").split("\n")
         rows = enumerate(zip(texts, files[f"{theirs}_labels.txt"].split(), strict=True), 1)
         splits[split] = [
             {
@@ -91,7 +93,17 @@ def _tweeteval(files: Files) -> Splits:
             }
             for line, (text, rank) in rows
         ]
-    return splits
+    return _as_json_lines(splits)
+
+
+def _vua(files: Files) -> Files:
+    return {
+        f"{split}.csv": files[f"VUA_seq_formatted_{theirs}.csv"] for split, theirs in _VAL.items()
+    }
+
+
+def _as_json_lines(splits: Splits) -> Files:
+    return {f"{split}.jsonl": encode_lines(posts) for split, posts in splits.items()}
 
 
 _CGSA = Repository(
@@ -99,6 +111,9 @@ _CGSA = Repository(
 )
 _TWEETEVAL = Repository(
     "cardiffnlp/tweeteval", "4fbd22cd78421f05b1ecdb4fc5725bc7a7bd8f66", "tweeteval.sha256"
+)
+_GAO = Repository(
+    "gao-g/metaphor-in-context", "8c152fd6188d9868726ecb857959fd62b6dbe67d", "vua.sha256"
 )
 CORPORA: Final = {
     "potts": Upstream(
@@ -121,5 +136,13 @@ CORPORA: Final = {
         "SemEval 2013-2017, as collected in TweetEval. Francesco Barbieri and others, 2020.",
         "CC BY 3.0, https://creativecommons.org/licenses/by/3.0/",
         _tweeteval,
+    ),
+    "vua": Upstream(
+        _GAO,
+        "data/VUAsequence/",
+        "The VU Amsterdam Metaphor Corpus. Gerard Steen and others, 2010; as split by Ge Gao, "
+        "Eunsol Choi, Yejin Choi and Luke Zettlemoyer, 2018.",
+        "non-commercial use only, under the terms of the BNC Licence",
+        _vua,
     ),
 }

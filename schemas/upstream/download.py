@@ -16,8 +16,8 @@ _TIMEOUT_SECONDS = 30
 _RETRY = Retry(3, backoff_factor=0.5, status_forcelist=(429, 500, 502, 503, 504))
 
 
-def download(upstream: Upstream, host: str) -> Iterator[tuple[str, str]]:
-    """Each file's path and text."""
+def download(upstream: Upstream, host: str) -> Iterator[tuple[str, bytes]]:
+    """Each file's path and content."""
     name, commit, _ = upstream.repository
     with requests.Session() as session:
         session.mount(host, HTTPAdapter(max_retries=_RETRY))
@@ -26,7 +26,7 @@ def download(upstream: Upstream, host: str) -> Iterator[tuple[str, str]]:
             content = _get(session, url)
             if sha256(content).hexdigest() != checksum:
                 raise StimmungError(f"{url}: the checksum is wrong, so the corpus was not written")
-            yield path, content.decode()
+            yield path, content
 
 
 def _get(session: requests.Session, url: str) -> bytes:

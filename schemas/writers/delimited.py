@@ -8,7 +8,7 @@ from typing import Self
 
 from stimmung.schemas.readers import Mirror
 from stimmung.schemas.spellings import guarded
-from stimmung.schemas.writers.grid import OTHER, Cell, Grid, Output
+from stimmung.schemas.writers.grid import LABELLED, OTHER, Cell, Grid, Output
 
 _NEGATIVE_NUMBER = re.compile(r"-\d{1,11}([.,]\d+)?")
 
@@ -16,10 +16,16 @@ _NEGATIVE_NUMBER = re.compile(r"-\d{1,11}([.,]\d+)?")
 class TableEncoder:
     """Without a `separator`, it is a semicolon if the input's was, and otherwise a comma."""
 
-    def __init__(self, separator: str | None, mirror: Mirror, header: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        separator: str | None,
+        mirror: Mirror,
+        blank: Output = LABELLED,
+        header: Sequence[str] = (),
+    ) -> None:
         self._separator = separator
         self._mirror = mirror
-        self._grid = Grid(mirror, header)
+        self._grid = Grid(mirror, blank, header)
 
     @classmethod
     def continuing(cls, first_line: str) -> Self | None:
@@ -27,7 +33,7 @@ class TableEncoder:
         for separator in ",;\t":
             header = first_line.rstrip("\r\n").split(separator)
             if header[:3] == ["id", "text", "label"] and header[-1] == OTHER:
-                return cls(separator, Mirror(), header)
+                return cls(separator, Mirror(), header=header)
         return None
 
     def __call__(self, outputs: Sequence[Output]) -> bytes:

@@ -32,9 +32,9 @@ _NARROW, _WIDE = 12, 70
 class WorkbookWriter:
     """A full sheet is followed by another."""
 
-    def __init__(self, mirror: Mirror) -> None:
+    def __init__(self, mirror: Mirror, blank: Output) -> None:
         self._mirror = mirror
-        self._grid = Grid(mirror)
+        self._grid = Grid(mirror, blank)
         self._workbook = Workbook(write_only=True)
         self._sheet: Any = None
         self._room = 0

@@ -20,6 +20,7 @@ from stimmung.cli.explain import explain
 from stimmung.cli.feedback import feedback
 from stimmung.cli.lexicon import lexicon
 from stimmung.cli.live import demo, run
+from stimmung.cli.metaphor import metaphor
 from stimmung.cli.methods import methods
 from stimmung.cli.models import models
 from stimmung.cli.replay import replay
@@ -76,6 +77,7 @@ class _Commands(click.Group):
         feedback,
         ingest,
         lexicon,
+        metaphor,
         methods,
         models,
         replay,

@@ -1,7 +1,6 @@
 import sys
 from itertools import chain
 from pathlib import Path
-from uuid import uuid4
 
 import click
 
@@ -9,8 +8,8 @@ from stimmung.cli import options
 from stimmung.cli.intake import Intake, progress
 from stimmung.cli.output import Destination, writing
 from stimmung.models.cascade import Escalation
-from stimmung.schemas.decoding import POSTS, to_post
-from stimmung.schemas.readers import STDIN
+from stimmung.schemas.decoding import POSTS
+from stimmung.schemas.writers.grid import labelled
 from stimmung.streams.batching import batch_size
 
 
@@ -28,6 +27,7 @@ from stimmung.streams.batching import batch_size
 @options.output
 @options.models
 @options.cascade
+@options.metaphors
 @options.state
 @options.reading
 def classify(
@@ -37,6 +37,7 @@ def classify(
     output: Destination | None,
     model_names: tuple[str, ...],
     escalation: Escalation | None,
+    metaphors: Path | None,
     state: Path,
     intake: Intake,
 ) -> None:
@@ -45,20 +46,17 @@ def classify(
     FILES are JSON, CSV, Excel, a platform's export, a corpus or one post a line, also compressed
     or in folders; - is standard input. What feedback has taught is used, and nothing is remembered.
     """
-    if not files and not texts:
-        if sys.stdin.isatty():
-            raise click.UsageError("Give a file, --text, or posts on standard input.")
-        files = (STDIN,)
+    files = options.files_or_pipe(files, texts)
 
     from stimmung.models.folders import Models
     from stimmung.streams import embedded
 
-    models = Models(model_names, escalation, may_be_analysed=True)
+    models = Models(model_names, escalation, metaphors, may_be_analysed=True)
     served = embedded.served_models(models, state)
-    typed = [to_post({"text": text, "lang": intake.options.lang}, str(uuid4())) for text in texts]
+    typed = intake.typed(texts)
     posts_hidden = output is not None or not sys.stdout.isatty()
     with (
-        writing(output or Destination(), files, intake.mirror) as write,
+        writing(output or Destination(), files, intake.mirror, labelled(bool(metaphors))) as write,
         progress("Labelled", shown=bool(files) and posts_hidden) as advance,
     ):
         batches = chain([typed], intake.batches(files, POSTS, batch_size(models)))
@@ -67,8 +65,9 @@ def classify(
                 write(embedded.label(batch, served))
                 advance(len(batch))
         else:
-            from stimmung.streams.parallel import label_in_parallel
+            from stimmung.streams.parallel import Setup, label_in_parallel
 
-            for lines, count in label_in_parallel(batches, jobs, model_names, escalation, state):
+            setup = Setup(model_names, escalation, metaphors, state)
+            for lines, count in label_in_parallel(batches, jobs, setup):
                 write(lines)
                 advance(count)

@@ -80,6 +80,7 @@ def ingest(source: Source, state: Path, cluster: Cluster | None) -> None:
 )
 @options.models
 @options.cascade
+@options.metaphors
 @options.window
 @servers
 def worker(
@@ -89,6 +90,7 @@ def worker(
     log_format: str | None,
     model_names: tuple[str, ...],
     escalation: Escalation | None,
+    metaphors: Path | None,
     cluster: Cluster | None,
     **limits: Any,
 ) -> None:
@@ -107,8 +109,10 @@ def worker(
     address = (host, port) if port else None
     status = 0
     try:
-        live = escalation.live() if escalation and "classifier" in stages else None
-        process = Worker(cluster, Models(model_names, live), stages, http_address=address, **limits)
+        if "classifier" not in stages:
+            escalation = metaphors = None
+        models = Models(model_names, escalation and escalation.live(), metaphors)
+        process = Worker(cluster, models, stages, http_address=address, **limits)
         run_until_signalled(process.run())
     except StimmungError as error:
         log.error("%s", error)

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 import msgspec
+from click.core import ParameterSource
 
-from stimmung.cli import options
-from stimmung.cli.corpora import Corpora, splits_in
+from stimmung.cli import metaphor, options
+from stimmung.cli.corpora import Corpora, has_word_labels, splits_in
 from stimmung.cli.intake import Intake, progress
 from stimmung.cli.logs import show_log
 from stimmung.cli.methods import method_options, parameters
@@ -88,8 +89,13 @@ def compare(
     """Train methods on corpora, and score them on the test splits.
 
     A CORPUS is a folder with a train, a test and perhaps a dev file, as `stimmung corpus fetch`
-    and `split` write them. Finished runs are not repeated.
+    and `split` write them. Finished runs are not repeated. A corpus with a label for each word,
+    such as vua, gets the tables of `stimmung metaphor compare`.
     """
+    if by_word := [folder for folder in folders if has_word_labels(folder)]:
+        _compare_taggers(by_word[0], len(folders), settings["analysis"], as_json)
+        return
+
     from stimmung.cli.findings import print_comparison
     from stimmung.models.comparison import report, results
     from stimmung.models.comparison.planning import Experiments, plan
@@ -133,6 +139,17 @@ def compare(
         for comparison in comparisons:
             print_comparison(comparison)
     click.echo(f"Wrote {output / 'report.html'} and {output / 'results.json'}.", err=True)
+
+
+def _compare_taggers(folder: Path, corpora: int, analysis: str | None, as_json: bool) -> None:
+    if corpora > 1:
+        raise StimmungError(f"{folder} has a label for each word; compare it on its own")
+    context = click.get_current_context()
+    for option in context.command.params:
+        is_given = context.get_parameter_source(str(option.name)) is ParameterSource.COMMANDLINE
+        if is_given and option.name not in ("folders", "analysis", "as_json"):
+            click.echo(f"The metaphor tables have no use for {option.opts[-1]}.", err=True)
+    context.invoke(metaphor.compare, folder=folder, analysis=analysis, as_json=as_json)
 
 
 def _installed() -> list[Method]:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,11 +15,14 @@ from stimmung.cli.intake import Intake, progress
 from stimmung.schemas.decoding import EXAMPLES, POSTS, POSTS_OR_EXAMPLES, Example, Target
 from stimmung.schemas.errors import StimmungError
 from stimmung.schemas.messages import Deletion, Post
+from stimmung.schemas.readers import read
+from stimmung.schemas.sentences import SENTENCES, Sentence
 
 T = TypeVar("T")
 
 # Below this share, posts in a second language are strays; above it, the user has to choose.
 _STRAY_SHARE = 0.2
+_SAMPLED_RECORDS = 100
 _SPLITS = {
     "train": "train(ing)?",
     "dev": "dev(el(opment)?)?|val(id(ation)?)?",
@@ -82,6 +86,25 @@ class Corpora:
         if left_out := len(records) - len(kept):
             click.echo(f"{names}: leaving out {left_out:,} in other languages.", err=True)
         return lang, kept
+
+
+def sentences_in(files: Sequence[str], intake: Intake) -> list[Sentence]:
+    for folder in (Path(file) for file in files if Path(file).is_dir()):
+        if len(splits := splits_in(folder)) > 1:
+            raise StimmungError(
+                f"{folder} holds several splits; name one, like {splits.popitem()[1]}"
+            )
+    if not (sentences := Corpora(intake).read(files, SENTENCES)):
+        raise StimmungError(f"{', '.join(files)}: no sentence with a label for each word")
+    return sentences
+
+
+def has_word_labels(folder: Path) -> bool:
+    file = splits_in(folder).get("train")
+    records = islice(read(file, SENTENCES) if file else (), _SAMPLED_RECORDS)
+    return any(
+        isinstance(one, Sentence) and any(one.labels) and len(one.words) > 1 for one in records
+    )
 
 
 def splits_in(folder: Path) -> dict[str, str]:

@@ -10,7 +10,7 @@ from stimmung.cli.intake import Intake, progress
 from stimmung.cli.output import JSON_LINES, check_result_file, write_result
 from stimmung.schemas.decoding import EXAMPLES, POSTS_OR_EXAMPLES
 from stimmung.schemas.errors import StimmungError
-from stimmung.schemas.messages import LABELS, Deletion, encode_lines
+from stimmung.schemas.messages import LABELS, Deletion
 from stimmung.schemas.upstream.corpora import CORPORA, HOST, SPLITS
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -38,25 +38,31 @@ def fetch(names: tuple[str, ...], output: Path, mirror: str) -> None:
     """Download corpora from their pinned commits, and check them.
 
     Each gets a train, dev and test file. PotTS and SB10k also get parsed/, the same posts as the
-    thesis analysed them.
+    thesis analysed them. vua is for `stimmung metaphor`, and for non-commercial use only.
     """
     from stimmung.schemas.upstream.download import download
 
     for name in dict.fromkeys(names):
         upstream, files = CORPORA[name], {}
         notice = (
-            f"{upstream.credit}\nLicence: {upstream.licence}\nThe posts belong to their authors.\n"
+            f"{upstream.credit}\nLicence: {upstream.licence}\nThe texts belong to their authors.\n"
         )
         click.echo(notice, nl=False)
         with progress(f"Files of {len(upstream.checksums())} fetched") as advance:
-            for path, text in download(upstream, mirror):
-                files[path] = text
+            for path, content in download(upstream, mirror):
+                files[path] = content
                 advance(1)
-        splits = upstream.convert(files)
-        contents = {f"{split}.jsonl": encode_lines(posts) for split, posts in splits.items()}
-        _write_new(output / name, contents | {"LICENCE.txt": notice.encode()})
-        sizes = ", ".join(f"{len(splits[split]):,} {split}" for split in SPLITS)
-        click.echo(f"Wrote {output / name}: {sizes}.\n")
+        contents = upstream.convert(files)
+        _write_new(output / name, {**contents, "LICENCE.txt": notice.encode()})
+        sizes = (
+            _size(Path(file), content) for file, content in contents.items() if "/" not in file
+        )
+        click.echo(f"Wrote {output / name}: {', '.join(sizes)}.\n")
+
+
+def _size(file: Path, content: bytes) -> str:
+    has_header = file.suffix == ".csv"
+    return f"{len(content.splitlines()) - has_header:,} {file.stem}"
 
 
 @corpus.command()

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 @serves
 @options.models
 @options.cascade
+@options.metaphors
 @options.state
 @options.window
 @servers
@@ -30,6 +31,7 @@ def dashboard(
     serving: Serving,
     model_names: tuple[str, ...],
     escalation: Escalation | None,
+    metaphors: Path | None,
     state: Path,
     window: int,
     cluster: Cluster | None,
@@ -57,12 +59,14 @@ def dashboard(
             serving.site(),
         )
         quiet_clients()
-        models = Models(model_names, escalation and escalation.live())
+        models = Models(model_names, escalation and escalation.live(), metaphors)
         run_until_signalled(run_dashboard(cluster, models, site.access, site.listener, prepare))
     else:
         site = serving.site()
         pipeline = Pipeline(
-            Models(model_names, escalation and escalation.live()), SqliteStore(state), window
+            Models(model_names, escalation and escalation.live(), metaphors),
+            SqliteStore(state),
+            window,
         )
         pipeline.learner.set_watches(serving.watches)
         with suppress(KeyboardInterrupt), site.beside(pipeline, "State folder") as hub:

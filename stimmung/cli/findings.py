@@ -1,16 +1,13 @@
 """Comparisons, corpus statistics and explanations, for people."""
 
-import re
 import shlex
-import sys
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from rich import box
-from rich.console import Console
 from rich.table import Column, Table
 
-from stimmung.cli.report import fractions, table_of
+from stimmung.cli.report import console_for, fractions, printable, table_of
 from stimmung.schemas.messages import LABELS
 
 if TYPE_CHECKING:
@@ -18,8 +15,6 @@ if TYPE_CHECKING:
     from stimmung.models.comparison.results import Comparison
     from stimmung.models.corpora.statistics import Statistics
     from stimmung.streams.explaining import Explanation, TopFeatures
-
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 def print_comparison(comparison: "Comparison") -> None:
@@ -29,7 +24,7 @@ def print_comparison(comparison: "Comparison") -> None:
     table = table_of("method", *names)
     for one in comparison.results:
         table.add_row(
-            f"  {_plain(one.variant)}" if one.variant else one.method,
+            f"  {printable(one.variant)}" if one.variant else one.method,
             *fractions(one.macro_f1),
             "{:.3f}-{:.3f}".format(*one.macro_f1_interval),
             f"{one.published.macro_f1:.3f}" if one.published else "",
@@ -39,8 +34,8 @@ def print_comparison(comparison: "Comparison") -> None:
             f"{one.posts_per_second:,.0f}",
             style=None if one.difference else "bold",
         )
-    console = _console(table)
-    title = f"{_plain(comparison.corpus)}: {comparison.posts['test']:,} test posts"
+    console = console_for(table)
+    title = f"{printable(comparison.corpus)}: {comparison.posts['test']:,} test posts"
     console.print(title, style="bold")
     console.print(table)
     console.print(
@@ -55,7 +50,7 @@ def print_comparison(comparison: "Comparison") -> None:
 
 
 def print_statistics(parts: Mapping[str, "Statistics"]) -> None:
-    console = _console()
+    console = console_for()
     for name, one in parts.items():
         labels = [f"{n:,} {label} ({n / one.posts:.0%})" for label, n in one.labels.items() if n]
         lines = {
@@ -65,15 +60,15 @@ def print_statistics(parts: Mapping[str, "Statistics"]) -> None:
             "repeated": f"{one.repeated:,} posts; {one.conflicting:,} texts have differing labels",
             "also in": ", ".join(f"{other} {n:,}" for other, n in one.shared_with.items() if n),
         }
-        console.print(_plain(name), style="bold", soft_wrap=True)
+        console.print(printable(name), style="bold", soft_wrap=True)
         for title, line in lines.items():
             if line:
-                console.print(f"  {title:<11}{_plain(line)}", soft_wrap=True)
+                console.print(f"  {title:<11}{printable(line)}", soft_wrap=True)
 
 
 def print_explanation(one: "Explanation") -> None:
-    console = _console()
-    console.print(_plain(one.text), style="bold")
+    console = console_for()
+    console.print(printable(one.text), style="bold")
     if not (one.label and one.probabilities and one.model):
         console.print(f"No label: {one.reason}\n")
         return
@@ -87,7 +82,7 @@ def print_explanation(one: "Explanation") -> None:
 
 
 def print_features(top: "TopFeatures") -> None:
-    console = _console()
+    console = console_for()
     console.print(top.model, style="bold")
     for label in filter(top.features.get, LABELS):
         console.print(_reasons(f"for {label}", top.features[label]))
@@ -101,19 +96,7 @@ def _reasons(title: str, reasons: Sequence["Reason"]) -> Table:
     )
     for reason in reasons:
         shares = (f"{share:.1%}" for share in reason.attention.values())
-        table.add_row(_plain(reason.feature), f"{reason.weight:+.3f}", *shares, _plain(reason.note))
+        table.add_row(
+            printable(reason.feature), f"{reason.weight:+.3f}", *shares, printable(reason.note)
+        )
     return table
-
-
-def _console(table: Table | None = None) -> Console:
-    """A table that is too wide wraps as lines, where rich would cut its figures short."""
-    console = Console(highlight=False, markup=False, emoji=False)
-    if table:
-        needed = console.measure(table, options=console.options.update_width(sys.maxsize)).maximum
-        console.width = max(console.width, needed)
-    return console
-
-
-def _plain(text: str) -> str:
-    """A post's control characters must not reach the terminal."""
-    return _CONTROL.sub(" ", text)

@@ -7,10 +7,12 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
+from uuid import uuid4
 
 from stimmung.cli.statuses import SOME_REJECTED, UNUSABLE
-from stimmung.schemas.decoding import Skip, Target
+from stimmung.schemas.decoding import Skip, Target, to_post
 from stimmung.schemas.errors import StimmungError
+from stimmung.schemas.messages import Deletion, Post
 from stimmung.schemas.readers import STDIN, Mirror, ReadOptions, Reject, Unusable, read
 from stimmung.streams.batching import BATCH_SIZE, batches, live_batches
 
@@ -69,6 +71,9 @@ class Intake:
         """From a pipe, a batch is what has arrived, and may be empty."""
         gather = batches if are_all_there(sources) else live_batches
         return gather(self.records(sources, target), size)
+
+    def typed(self, texts: Sequence[str]) -> list[Post | Deletion]:
+        return [to_post({"text": text, "lang": self.options.lang}, str(uuid4())) for text in texts]
 
     def lexicon(self, source: str) -> "list[Entry]":
         from stimmung.schemas.readers.lexicons import read_lexicon

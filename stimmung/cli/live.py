@@ -20,6 +20,7 @@ from stimmung.models.cascade import BACKLOG_POSTS, Escalation
 from stimmung.schemas.decoding import POSTS, POSTS_OR_EXAMPLES, Example
 from stimmung.schemas.messages import Deletion, Feedback, LabelledPost, Post
 from stimmung.schemas.readers import ReadOptions
+from stimmung.schemas.writers.grid import labelled
 from stimmung.streams import sample_feed
 from stimmung.streams.batching import batch_size
 
@@ -45,6 +46,7 @@ _with_dashboard = click.option(
 @serves
 @options.models
 @options.cascade
+@options.metaphors
 @options.state
 @options.window
 @options.reading
@@ -57,6 +59,7 @@ def run(
     serving: Serving,
     model_names: tuple[str, ...],
     escalation: Escalation | None,
+    metaphors: Path | None,
     state: Path,
     window: int,
 ) -> None:
@@ -76,7 +79,7 @@ def run(
     site = serving.site() if dashboard else None
     if escalation and source.sets_the_pace:
         escalation = escalation.live()
-    models, store = Models(model_names, escalation), SqliteStore(state)
+    models, store = Models(model_names, escalation, metaphors), SqliteStore(state)
     pipeline = Pipeline(models, store, window)
     pipeline.learner.set_watches(serving.watches)
     batches: Generator[Batch]
@@ -91,7 +94,9 @@ def run(
     with ExitStack() as stack:
         hub = site and stack.enter_context(site.beside(pipeline, Path(title).name, source.status))
         with (
-            writing(destination, source.files, source.intake.mirror) as write,
+            writing(
+                destination, source.files, source.intake.mirror, labelled(bool(metaphors))
+            ) as write,
             LiveView(title, source.status, site.url if site else "", stderr=True) as view,
             closing(batches),
         ):
@@ -116,12 +121,14 @@ def run(
 @serves
 @options.models
 @options.cascade
+@options.metaphors
 def demo(
     rate: float,
     dashboard: bool,
     serving: Serving,
     model_names: tuple[str, ...],
     escalation: Escalation | None,
+    metaphors: Path | None,
 ) -> None:
     """Show the dashboard on a sample feed, until interrupted.
 
@@ -136,7 +143,7 @@ def demo(
 
     site = serving.site() if dashboard else None
     pipeline, title = (
-        Pipeline(Models(model_names, escalation and escalation.live()), SqliteStore()),
+        Pipeline(Models(model_names, escalation and escalation.live(), metaphors), SqliteStore()),
         "sample feed, model-written",
     )
     if site:

@@ -120,4 +120,5 @@ def methods(as_json: bool) -> None:
         "\nLemmas, tags and parses come from spaCy (an extra), or from a corpus that has its own."
         "\nThe lexicon is the shipped one, and probabilities are from the training posts, unless"
         "\n--lexicon names others. PyTorch is an extra too."
+        "\n`stimmung metaphor train --help` lists the methods that tag metaphors."
     )

@@ -4,6 +4,7 @@ import functools
 import math
 import os
 import re
+import sys
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import Any
@@ -96,6 +97,13 @@ models = setting(
     type=MODEL,
     help="A model in place of the shipped one; once per language.",
 )
+metaphors = setting(
+    "metaphor-model",
+    "metaphors",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="A tagger from `stimmung metaphor train`, to add `metaphors` to English posts.",
+)
 state = setting(
     "state",
     type=click.Path(file_okay=False, path_type=Path),
@@ -151,7 +159,7 @@ def output(command: Command) -> Command:
         "-o",
         "--output",
         type=click.Path(dir_okay=False, path_type=Path),
-        help="Write the labelled posts to this file: a table if it ends in .csv, .tsv or .xlsx.",
+        help="Write the posts to this file: a table if it ends in .csv, .tsv or .xlsx.",
     )
     @click.option(
         "--separator",
@@ -203,11 +211,29 @@ def reading(command: Command) -> Command:
     ) -> None:
         day_first = dates == "day-first" if dates else None
         columns = Columns(text_column, label_column)
-        intake = Intake(ReadOptions(form, columns, lang, labels, day_first))
-        try:
-            command(intake=intake, **others)
-        finally:
-            intake.report_skips()
-        click.get_current_context().exit(intake.exit_status)
+        _run_with(Intake(ReadOptions(form, columns, lang, labels, day_first)), command, others)
 
     return wrapper
+
+
+def reading_plainly(command: Command) -> Command:
+    """The same without the options, which are about posts."""
+    return functools.wraps(command)(
+        lambda **others: _run_with(Intake(ReadOptions()), command, others)
+    )
+
+
+def files_or_pipe(files: tuple[str, ...], texts: Sequence[str]) -> tuple[str, ...]:
+    if files or texts:
+        return files
+    if sys.stdin.isatty():
+        raise click.UsageError("Give a file, --text, or posts on standard input.")
+    return (STDIN,)
+
+
+def _run_with(intake: Intake, command: Command, others: dict[str, Any]) -> None:
+    try:
+        command(intake=intake, **others)
+    finally:
+        intake.report_skips()
+    click.get_current_context().exit(intake.exit_status)

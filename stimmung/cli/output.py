@@ -44,9 +44,9 @@ class Destination:
 
 @contextmanager
 def writing(
-    destination: Destination, sources: Iterable[str], mirror: Callable[[], Mirror]
+    destination: Destination, sources: Iterable[str], mirror: Callable[[], Mirror], blank: Output
 ) -> Iterator[Write]:
-    """`mirror` is called for a table, before anything is read."""
+    """`mirror` is called for a table, before anything is read. `blank` gives it its columns."""
     path, suffix = destination.path, destination.suffix
     name = str(path or "standard output")
     if suffix in _OTHER_FORMATS:
@@ -68,11 +68,11 @@ def writing(
             return stack.enter_context(file)
 
         if suffix == ".xlsx":
-            with _workbook(stream, mirror()) as write:
+            with _workbook(stream, mirror(), blank) as write:
                 yield write
             return
         separator = "\t" if suffix == ".tsv" else destination.separator
-        table = TableEncoder(separator, mirror()) if suffix in (".csv", ".tsv") else None
+        table = TableEncoder(separator, mirror(), blank) if suffix in (".csv", ".tsv") else None
         if table and continued:
             table = _continuing(continued)
         if destination.append:
@@ -107,10 +107,10 @@ def write_result(path: Path | None, content: bytes) -> None:
 
 
 @contextmanager
-def _workbook(stream: Callable[[], io.FileIO], mirror: Mirror) -> Iterator[Write]:
+def _workbook(stream: Callable[[], io.FileIO], mirror: Mirror, blank: Output) -> Iterator[Write]:
     from stimmung.schemas.writers.workbook import WorkbookWriter
 
-    workbook, is_begun = WorkbookWriter(mirror), False
+    workbook, is_begun = WorkbookWriter(mirror, blank), False
 
     def write(outputs: Sequence[Output] | bytes) -> None:
         nonlocal is_begun

@@ -1,6 +1,7 @@
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import click
 import msgspec
@@ -13,6 +14,7 @@ from stimmung.cli.servers import required, servers
 from stimmung.models.cascade import Escalation
 from stimmung.schemas.decoding import EXAMPLES
 from stimmung.schemas.errors import StimmungError
+from stimmung.schemas.writers.grid import labelled
 from stimmung.streams.cluster.settings import Cluster
 
 
@@ -23,6 +25,7 @@ from stimmung.streams.cluster.settings import Cluster
 @options.output
 @options.models
 @options.cascade
+@options.metaphors
 @servers
 @options.reading
 def replay(
@@ -32,6 +35,7 @@ def replay(
     output: Destination | None,
     model_names: tuple[str, ...],
     escalation: Escalation | None,
+    metaphors: Path | None,
     cluster: Cluster | None,
     intake: Intake,
 ) -> None:
@@ -47,9 +51,10 @@ def replay(
     from stimmung.streams.stores.sqlite import SqliteStore
     from stimmung.streams.versions import ServedModels
 
-    models = Models(model_names, escalation, may_be_analysed=not (learn or cluster))
+    models = Models(model_names, escalation, metaphors, may_be_analysed=not (learn or cluster))
     with ExitStack() as stack:
-        write = stack.enter_context(writing(output, [file], intake.mirror)) if output else None
+        blank = labelled(bool(metaphors))
+        write = output and stack.enter_context(writing(output, [file], intake.mirror, blank))
         advance = stack.enter_context(progress("Replayed"))
         if cluster:
             from stimmung.streams.cluster.sandbox import sandbox

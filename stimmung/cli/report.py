@@ -1,5 +1,7 @@
 """A replay's scores and a model's versions, for people."""
 
+import re
+import sys
 from collections.abc import Sequence
 
 from rich import box
@@ -9,6 +11,8 @@ from rich.table import Column, Table
 from stimmung.models.metrics import Scores
 from stimmung.schemas.messages import LABELS
 from stimmung.streams.learner.report import ModelReport
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 def print_report(result: Scores, frozen: Scores | None) -> None:
@@ -48,6 +52,20 @@ def print_models(reports: Sequence[ModelReport]) -> None:
             f"{report.set_aside:,} set aside."
         )
         console.print(report.status, table)
+
+
+def console_for(*tables: Table) -> Console:
+    """A table that is too wide wraps as lines, where rich would cut its figures short."""
+    console = Console(highlight=False, markup=False, emoji=False)
+    for table in tables:
+        needed = console.measure(table, options=console.options.update_width(sys.maxsize)).maximum
+        console.width = max(console.width, needed)
+    return console
+
+
+def printable(text: str) -> str:
+    """A post's control characters must not reach the terminal. Offsets stay as they are."""
+    return _CONTROL.sub(" ", text)
 
 
 def table_of(first: str, *numbers: str) -> Table:

@@ -78,12 +78,12 @@ def train(
     another language are left out. A network or a teacher that is interrupted goes on from
     DIR.checkpoint when the command is repeated.
     """
-    from stimmung.models import folders
+    from stimmung.models import manifests
 
     method = METHODS[name]
     method.check_installed()
     method.check_parts(without)
-    folders.check_destination(output)
+    manifests.check_destination(output)
     given = parameters(intake, **settings)
     for unused in sorted(given.keys() - set(method.options)):
         click.echo(f"{name} has no use for --{unused.replace('_', '-')}.", err=True)

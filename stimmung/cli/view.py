@@ -126,8 +126,12 @@ class LiveView:
 
 
 def _marked(post: LabelledPost) -> Text:
-    """The text, with the words that pulled towards its label in the label's colour."""
+    """The words that pulled towards its label have that colour, and metaphors are underlined."""
     text = Text(_printable(post.text))
+    for one in post.metaphors or ():
+        text.stylize(
+            "underline", *(len(_printable(post.text[:end])) for end in (one.start, one.end))
+        )
     for term in post.terms:
         if post.label == ("positive" if term.weight > 0 else "negative"):
             pattern = rf"(?i)(?<!\w){re.escape(term.term)}(?!\w)"

@@ -110,7 +110,7 @@ class Agents:
         await self._refresher.refresh()
         if (cascade := self._served.cascade) and some.shows_backlog:
             cascade.note_backlog()
-        if not all(self._models[lang].is_quick for lang in drafts.groups):
+        if not all(map(self._models.is_quick_in, drafts.groups)):
             await self._classify_slowly(drafts)
         elif cascade:
             await self._classify_in_thread(drafts)

@@ -17,6 +17,7 @@ from stimmung.schemas.errors import InvalidRecordError
 from stimmung.schemas.messages import Feedback, LabelledPost, Post, encode_lines
 from stimmung.schemas.readers import Mirror
 from stimmung.schemas.writers.delimited import TableEncoder
+from stimmung.schemas.writers.grid import labelled
 from stimmung.streams.dashboard import queries, timeline
 from stimmung.streams.dashboard.board import WATCH_POSTS, Entry
 from stimmung.streams.dashboard.cards import Card, card, deleted_among, still_current
@@ -174,7 +175,9 @@ class Api:
             meta = {"gold": gold and gold.label, "link": entry.link}
             time = datetime.fromtimestamp(entry.time, UTC)
             rows.append(replace(entry.post, created_at=time, meta=meta))
-        return TableEncoder(None, Mirror())(rows)
+        return TableEncoder(
+            None, Mirror(), labelled(any(row.metaphors is not None for row in rows))
+        )(rows)
 
     @routes("POST", "/api/deleted")
     def deleted(self, body: Annotated[list[str], Meta(max_length=MAX_BATCH)]) -> list[str]:

@@ -1,13 +1,14 @@
-"""Posts as the page shows them: with their deciding words marked, and their gold labels."""
+"""Posts as the page shows them: with deciding words and metaphors marked, and gold labels."""
 
 import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from itertools import groupby
 from typing import NamedTuple
 
 from msgspec import Struct
 
-from stimmung.schemas.messages import Label, LabelledPost, Origin, Reason
+from stimmung.schemas.messages import Label, LabelledPost, Metaphor, Origin, Reason
 from stimmung.streams.dashboard.board import Entry
 from stimmung.streams.learner.records import GOLD, POSTS, Gold, Remembered, golds_of, text_digest
 from stimmung.streams.stores.base import Transaction
@@ -16,12 +17,18 @@ _MOST_MARKS = 50
 # A word that has pulled in vain is marked only from here on.
 _STRONG_PULL = 0.8
 
+Piece = tuple[str, float]
+
 
 class Card(Struct):
-    """`pieces` make up the text, each with its pull: above zero is positive, zero is none."""
+    """`pieces` make up the text, each with its pull: above zero is positive, zero is none.
+
+    `metaphors` has the probability of each piece that is one, by its place among them.
+    """
 
     id: str
-    pieces: list[tuple[str, float]]
+    pieces: list[Piece]
+    metaphors: dict[int, float]
     time: datetime
     lang: str | None
     label: Label | None
@@ -61,7 +68,7 @@ def card(entry: Entry, gold: Gold | None, origin: Origin = "correction") -> Card
     post = entry.post
     return Card(
         post.id,
-        pieces(post),
+        *_with_metaphors(pieces(post), post.metaphors or ()),
         datetime.fromtimestamp(entry.time, UTC),
         post.lang,
         post.label,
@@ -73,7 +80,7 @@ def card(entry: Entry, gold: Gold | None, origin: Origin = "correction") -> Card
     )
 
 
-def pieces(post: LabelledPost) -> list[tuple[str, float]]:
+def pieces(post: LabelledPost) -> list[Piece]:
     text, marks = post.text, []
     for term in post.terms:
         is_deciding = post.label == ("positive" if term.weight > 0 else "negative")
@@ -87,6 +94,24 @@ def pieces(post: LabelledPost) -> list[tuple[str, float]]:
             cut += [(text[position:start], 0.0), (text[start:stop], weight)]
             position = stop
     return [piece for piece in (*cut, (text[position:], 0.0)) if piece[0]]
+
+
+def _with_metaphors(
+    cut: list[Piece], metaphors: Sequence[Metaphor]
+) -> tuple[list[Piece], dict[int, float]]:
+    """Cut further here, as JavaScript counts an emoji as two characters."""
+    if not metaphors:
+        return cut, {}
+    letters = [(letter, pull) for text, pull in cut for letter in text]
+    owners = {place: one for one in metaphors for place in range(len(letters))[one.start : one.end]}
+    finer: list[Piece] = []
+    probabilities = {}
+    runs = groupby(range(len(letters)), key=lambda place: (letters[place][1], owners.get(place)))
+    for (pull, metaphor), places in runs:
+        if metaphor:
+            probabilities[len(finer)] = metaphor.probability
+        finer.append(("".join(letters[place][0] for place in places), pull))
+    return finer, probabilities
 
 
 def _uses(term: str, text: str) -> list[re.Match[str]]:

@@ -34,7 +34,7 @@ function draw() {
   for (const [id, row] of rows) if (!cards.has(id)) row.remove();
   [...cards.values()].forEach((card, index) => {
     const row = rows.get(card.id) ?? element("li.post", { "data-id": card.id, tabindex: -1 });
-    fill(row, element("p.text", { lang: card.lang, dir: "auto" }, card.pieces.map(piece)), footer(card));
+    fill(row, element("p.text", { lang: card.lang, dir: "auto" }, marked(card)), footer(card));
     if (list.children[index] !== row) list.insertBefore(row, list.children[index] ?? null);
   });
   const isFiltered = Object.values(filters()).some(Boolean);
@@ -48,10 +48,16 @@ function draw() {
   );
   const note = isPaused ? "Paused." : isStill() ? "Held while you work in it; Esc lets go." : "Wrong? Click − ○ + to correct it.";
   const scope = [view.watch && `Only ${view.watch}.`, view.period.end && `Until ${moment(view.period.end)}.`];
-  byId("feed-note").textContent = [...scope, note].filter(Boolean).join(" ");
+  const legend = list.querySelector(".metaphor") && [" ", element("i.metaphor", {}, "Metaphors"), " are marked."];
+  fill(byId("feed-note"), [...scope, note].filter(Boolean).join(" "), legend);
 }
 
-const piece = ([text, pull]) => (pull ? element(`mark.${pull > 0 ? "positive" : "negative"}`, {}, text) : text);
+function marked(card) {
+  return card.pieces.map(([text, pull], place) => {
+    const piece = pull ? element(`mark.${pull > 0 ? "positive" : "negative"}`, {}, text) : text;
+    return place in card.metaphors ? element("i.metaphor", { title: `Metaphor, ${percent(card.metaphors[place])}` }, piece) : piece;
+  });
+}
 
 function footer(card) {
   const gold = goldOf(card);

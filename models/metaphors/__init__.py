@@ -1,0 +1,1 @@
+"""Tags each English word as literal or metaphorical."""

@@ -1,0 +1,61 @@
+"""The report's hybrids: P(label | the tags around a word) takes the place of the transitions.
+
+Nothing then ties a word's label to its neighbours', so Viterbi's best path is each word's best.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from stimmung.models.metaphors.hmm import Emissions
+from stimmung.models.metaphors.tagger import Guess, Tagger
+from stimmung.schemas.sentences import Sentence
+
+_EDGE = ""
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Hybrid(Tagger):
+    """`weights` has the log-odds of each value in each column of `features`.
+
+    Naive Bayes and logistic regression both come down to these and a `bias`.
+    """
+
+    emissions: Emissions
+    window: int
+    metaphor_counts: dict[str, int] | None
+    weights: list[dict[str, float]]
+    bias: float
+    threshold: float
+
+    def _guess(self, sentences: Sequence[Sentence]) -> Guess:
+        context = [
+            sum(column.get(value, 0.0) for column, value in zip(self.weights, row, strict=True))
+            for row in features(sentences, self.window, self.metaphor_counts)
+        ]
+        odds = self.bias + np.array(context) + self.emissions.odds(sentences)
+        return Guess.above(self.threshold, expit(odds))
+
+
+def features(
+    sentences: Sequence[Sentence],
+    window: int,
+    metaphor_counts: Mapping[str, int] | None,
+    *,
+    are_counted: bool = False,
+) -> Iterator[list[str]]:
+    """For each word: the tags in its window, and perhaps the magnitude of its metaphor count.
+
+    Where the sentences `are_counted`, a word's own label is left out of its count.
+    """
+    edge = [_EDGE] * (window // 2)
+    for sentence in sentences:
+        tags = [*edge, *sentence.tags, *edge]
+        for place, word in enumerate(sentence.words):
+            row = tags[place : place + window]
+            if metaphor_counts is not None:
+                own = are_counted and sentence.labels[place]
+                row.append(str((metaphor_counts.get(word.lower(), 0) - own).bit_length()))
+            yield row

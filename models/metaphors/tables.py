@@ -1,0 +1,80 @@
+"""Reruns the two tables of the metaphor report."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Final, NamedTuple
+
+from msgspec import Struct
+
+from stimmung.models.metaphors.methods import METHODS
+from stimmung.models.metaphors.scores import WordScores, word_scores
+from stimmung.models.metaphors.tagger import Analysis, analysed, gold_labels
+from stimmung.schemas.sentences import Sentence
+
+# The sentences and the metaphors of the training split that the report's figures are for.
+_VUA = 6_323, 13_051
+
+
+class Published(Struct):
+    """They appear to be scores on the development split."""
+
+    precision: float
+    recall: float
+    f1: float
+    accuracy: float | None = None
+
+
+class Setup(NamedTuple):
+    method: str
+    options: dict[str, Any]
+    published: Published
+
+
+class Row(Struct):
+    """`scores` are by split."""
+
+    method: str
+    options: dict[str, Any]
+    scores: dict[str, WordScores]
+    published: Published | None
+
+
+def _hmm(unknown_rate: float, lowercase: bool, *figures: float) -> Setup:
+    return Setup("hmm", {"unknown_rate": unknown_rate, "lowercase": lowercase}, Published(*figures))
+
+
+def _hybrid(method: str, window: int, weight: int, *figures: float, count: bool = False) -> Setup:
+    options = {"window": window, "class_weight": weight, "word_count": count}
+    return Setup(method, options, Published(*figures))
+
+
+SETUPS: Final = (
+    _hmm(0.001, False, 0.601, 0.447, 0.513, 0.901),
+    _hmm(0.01, False, 0.603, 0.434, 0.505, 0.901),
+    _hmm(0.01, True, 0.602, 0.445, 0.512, 0.901),
+    _hmm(0.005, True, 0.603, 0.449, 0.515, 0.902),
+    _hybrid("naive-bayes", 7, 1, 0.514, 0.502, 0.508, 0.887),
+    _hybrid("naive-bayes", 5, 1, 0.524, 0.507, 0.516, 0.889),
+    _hybrid("naive-bayes", 3, 1, 0.542, 0.472, 0.505, 0.892),
+    _hybrid("logistic", 5, 1, 0.571, 0.487, 0.526, 0.898),
+    _hybrid("logistic", 5, 4, 0.468, 0.784, 0.586, 0.871),
+    _hybrid("logistic", 7, 2, 0.519, 0.649, 0.577, 0.889),
+    _hybrid("logistic", 5, 4, 0.435, 0.7865, 0.560, count=True),
+)
+
+
+def rerun(
+    train: Sequence[Sentence], held_out: dict[str, list[Sentence]], analysis: Analysis
+) -> Iterator[Row]:
+    """The report's figures stand beside ours only on its own corpus."""
+    is_vua = (len(train), gold_labels(train).sum()) == _VUA
+    # Analysed once, here; to the methods, those tags are then the corpus's own.
+    train = analysed(train, analysis)
+    splits = {name: analysed(split, analysis) for name, split in held_out.items()}
+    for method, options, published in SETUPS:
+        own_tags = {} if method == "hmm" else {"analysis": "corpus"}
+        tagger = METHODS[method].estimator(**options, **own_tags).fit_sentences(train).tagger_
+        scores = {
+            name: word_scores(gold_labels(split), tagger.guess(split).labels)
+            for name, split in splits.items()
+        }
+        yield Row(method, options, scores, published if is_vua else None)

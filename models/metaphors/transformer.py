@@ -1,0 +1,96 @@
+"""A fine-tuned encoder as it tags: quantized ONNX, which needs no PyTorch."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from hashlib import blake2b
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+from scipy.special import expit
+
+from stimmung.models import extras
+from stimmung.models.arrays import Floats
+from stimmung.models.base import GRAPH_FILE, TOKENIZER_FILE
+from stimmung.models.metaphors.tagger import Guess, Tagger
+from stimmung.models.metaphors.words import spaced
+from stimmung.models.transformer.model import session_of
+from stimmung.models.transformer.wording import Pieces, pieces_of
+from stimmung.schemas.sentences import Sentence
+
+if TYPE_CHECKING:
+    from onnxruntime import InferenceSession
+    from tokenizers import Tokenizer
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Transformer(Tagger):
+    """The graph gives each word piece a logit, and a word has the mean of its pieces'.
+
+    The graph and the tokenizer have files of their own, which `digest` ties to the rest.
+    """
+
+    encoder: str
+    threshold: float = 0.5
+    graph: bytes = b""
+    tokenizer: bytes = b""
+    digest: str = ""
+
+    def check_needs(self) -> None:
+        extras.require("onnx", "a transformer model")
+        # Started now, so that the first post does not wait for it.
+        self.find(["Ready"])
+
+    def save(self, folder: Path) -> None:
+        (folder / GRAPH_FILE).write_bytes(self.graph)
+        (folder / TOKENIZER_FILE).write_bytes(self.tokenizer)
+        Tagger.save(replace(self, graph=b"", tokenizer=b"", digest=self._digest()), folder)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        model = super().load(folder)
+        model.graph = (folder / GRAPH_FILE).read_bytes()
+        model.tokenizer = (folder / TOKENIZER_FILE).read_bytes()
+        if model._digest() != model.digest:
+            raise ValueError(f"{GRAPH_FILE} or {TOKENIZER_FILE} is not the file that was saved")
+        return model
+
+    def _guess(self, sentences: Sequence[Sentence]) -> Guess:
+        """One at a time: quantization takes its scale from all of an input, neighbours included."""
+        logits = []
+        for one in sentences:
+            windows = windows_of(one.words, self._tokenizer)
+            found = [self._session.run(None, {"ids": ids[None]})[0].ravel() for ids, _ in windows]
+            logits.append(by_word(len(one.words), windows, found))
+        return Guess.above(self.threshold, expit(np.concatenate(logits)))
+
+    def _digest(self) -> str:
+        digest = blake2b(self.graph, digest_size=16)
+        digest.update(self.tokenizer)
+        return digest.hexdigest()
+
+    @cached_property
+    def _tokenizer(self) -> "Tokenizer":
+        from tokenizers import Tokenizer
+
+        return Tokenizer.from_str(self.tokenizer.decode())
+
+    @cached_property
+    def _session(self) -> "InferenceSession":
+        return session_of(self.graph)
+
+
+def windows_of(words: Sequence[str], tokenizer: "Tokenizer") -> list[Pieces]:
+    """A sentence that is too long for the encoder is read in several."""
+    written = spaced(words)
+    first = tokenizer.encode("".join(written))
+    return [pieces_of(encoding, written) for encoding in (first, *first.overflowing)]
+
+
+def by_word(count: int, windows: Sequence[Pieces], logits: Sequence[Floats]) -> Floats:
+    """A word that the tokenizer has dropped is no metaphor."""
+    owners = np.concatenate([window.tokens for window in windows])
+    owners, own = owners[owners >= 0], np.concatenate(logits)[owners >= 0]
+    sums, pieces = np.bincount(owners, own, count), np.bincount(owners, minlength=count)
+    return np.where(pieces > 0, sums / np.maximum(pieces, 1), -np.inf)

@@ -1,0 +1,92 @@
+"""From raw text to words as the VU Amsterdam corpus cuts them, and back.
+
+The normalizer's tokens will not do: they have no offsets, and are respelled.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+# A text without full stops is read in stretches of this many words.
+_SENTENCE_WORDS = 200
+_MAX_WORD_CHARS = 50
+
+_LETTERS = r"[^\W_] (?:[^\W_]|[\u0300-\u036f\xad])*+"
+_TOKEN = re.compile(
+    rf"""(?P<skipped>
+        (?:https?://|www\.) \S* [^\s.,;:!?)]
+      | (?<![\w.+-]) [\w.+@-]{{1,100}} \. (?:com|org|net|edu|gov|uk|[a-z]{{2,6}}(?=/)) \b (?:/\S*)?
+      | &\#?\w{{2,8}}; | \#(?=\w) | [\u200b-\u200f\ufe0f\ufeff]
+    )
+    | (?P<mention> @\w++ (?:[.@-]\w++)*+ )
+    | (?P<word>
+        (?:[a-z]\.){{2,}}+ | (?:mrs?|ms|dr|prof|st|vs|etc|al|fig)\.
+      | ['’] (?:s|m|d|re|ve|ll)\b
+      | {_LETTERS} (?: (?:[-‑'’]|&(?!\#?\w{{2,8}};)|(?<=\d)[.,:](?=\d)) {_LETTERS} )*+
+    )
+    | (?P<end> [.!?…]++ ) | (?P<line> \n ) | (?P<symbol> \S ) (?P=symbol)*+""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_CLITIC = re.compile(
+    r"(?i)(?<=\w)(n['’]t|['’](s|m|d|re|ve|ll))\b|(?<=^can)not$|(?<=^gon|^wan)na$|(?<=^got)ta$"
+)
+_CLOSING = re.compile(r"""(?i)[.,;:!?…)\]%’”]+|n't|'(s|m|d|re|ve|ll)""")
+_OPENING = frozenset("([‘“")
+_PLAIN = str.maketrans({"’": "'", "‑": "-", "\xad": None})
+
+
+class Word(NamedTuple):
+    """`text` is as a tagger reads it. A mention or a symbol is only there as context."""
+
+    text: str
+    start: int
+    end: int
+    may_be_metaphor: bool
+
+
+def sentences_in(text: str) -> Iterator[list[Word]]:
+    """
+    >>> [[word.text for word in one] for one in sentences_in("I can’t. A dead-end #job t.co/x")]
+    [['I', 'ca', "n't", '.'], ['A', 'dead-end', 'job']]
+    """
+    sentence: list[Word] = []
+    has_ended = False
+    for token in _TOKEN.finditer(text):
+        # A closing bracket or quotation mark still belongs to the sentence before it.
+        follows_space = text[token.start() - 1].isspace()
+        if sentence and (token["line"] or (has_ended and follows_space) or _is_full(sentence)):
+            yield sentence
+            sentence = []
+        has_ended = bool(token["end"] or (has_ended and token["symbol"] and not follows_space))
+        if not (token["skipped"] or token["line"]):
+            sentence += _words_of(token)
+    if sentence:
+        yield sentence
+
+
+def spaced(words: Sequence[str]) -> list[str]:
+    """Each word with the space that a writer would put before it.
+
+    >>> "".join(spaced(["It", "'s", "(", "rather", ")", "late", "."]))
+    "It's (rather) late."
+    """
+    return [
+        word if before is None or before in _OPENING or _CLOSING.fullmatch(word) else f" {word}"
+        for before, word in zip([None, *words], words, strict=False)
+    ]
+
+
+def _is_full(sentence: Sequence[Word]) -> bool:
+    return len(sentence) >= _SENTENCE_WORDS
+
+
+def _words_of(token: re.Match[str]) -> list[Word]:
+    text, start = token[0], token.start()
+    if not token["word"] or len(text) > _MAX_WORD_CHARS:
+        return [Word(token["symbol"] or text[:_MAX_WORD_CHARS].lstrip("@"), *token.span(), False)]
+    cuts = [0, *(clitic.start() for clitic in _CLITIC.finditer(text)), len(text)]
+    return [
+        Word(text[first:last].translate(_PLAIN), start + first, start + last, True)
+        for first, last in pairwise(cuts)
+    ]

@@ -1,0 +1,86 @@
+"""Sentences with a label for each word, as metaphor corpora have them."""
+
+import re
+from collections.abc import Mapping
+from typing import Final
+
+from msgspec import Struct
+
+from stimmung.schemas.decoding import Fields, Target
+from stimmung.schemas.errors import InvalidRecordError, StimmungError, excerpt
+
+MAX_WORDS: Final = 1_000
+LABEL_NAMES: Final = ("labelseq", "labels", "label", "metaphor", "metaphors", "ismetaphor", "gold")
+TAG_NAMES: Final = ("posseq", "upos", "pos", "postag", "postags", "tags", "tag", "xpos")
+
+_LITERAL = re.compile(r"(?i)0|0\.0|o|l|false|no|lit(eral)?|non-?mrw")
+_METAPHOR = re.compile(r"(?i)1|1\.0|true|yes|([bi]-)?(m|mrw|met(aphor(ical)?)?)")
+# Not any white space: where VUA's encoding is damaged, a word may hold a no-break space.
+_WORD = re.compile(r"[^ \t\n]+")
+_LIST_ITEM = re.compile(r"""'([^']*)'|"([^"]*)"|([^\s,\[\]]+)""")
+
+
+class Sentence(Struct):
+    """Each list has an item for each word, or is empty. A true label marks a metaphor."""
+
+    words: list[str]
+    labels: list[bool] = []
+    tags: list[str] = []
+    lemmas: list[str] = []
+    genre: str = ""
+
+    def __post_init__(self) -> None:
+        for name, column in ("labels", self.labels), ("tags", self.tags):
+            if column and len(column) != len(self.words):
+                raise InvalidRecordError(
+                    f"there are {len(self.words):,} words, but {len(column):,} {name}"
+                )
+
+
+def is_word_label(cell: str) -> bool:
+    return bool(_LITERAL.fullmatch(cell) or _METAPHOR.fullmatch(cell))
+
+
+def parse_word_label(cell: str) -> bool:
+    """
+    >>> [parse_word_label(cell) for cell in ("0", "1", "O", "B-METAPHOR", "Literal")]
+    [False, True, False, True, False]
+    """
+    if not is_word_label(cell):
+        raise InvalidRecordError(
+            f"{excerpt(cell)} is no label; write 0 for literal, 1 for metaphor"
+        )
+    return not _LITERAL.fullmatch(cell)
+
+
+def plain_name(name: str) -> str:
+    return re.sub(r"[\W_]", "", name).lower()
+
+
+def to_sentence(fields: Fields, place: str) -> Sentence:
+    """Of the cells of a table's row, or of what the reader of columns has gathered."""
+    if "words" in fields:
+        return Sentence(**fields)
+    cells = {plain_name(name): cell for name, cell in fields.get("meta", {}).items()}
+    if cells.keys().isdisjoint(LABEL_NAMES):
+        raise StimmungError("it has no `label_seq` column, with a 0 or a 1 for each word")
+    words, labels = _WORD.findall(fields.get("text", "")), _items(cells, LABEL_NAMES)
+    if not (words and labels):
+        raise InvalidRecordError(f"there are {len(words):,} words and {len(labels):,} labels")
+    if len(words) > MAX_WORDS:
+        raise InvalidRecordError(f"the sentence has more than {MAX_WORDS:,} words")
+    return Sentence(
+        words,
+        list(map(parse_word_label, labels)),
+        _items(cells, TAG_NAMES),
+        genre=cells.get("genre", "").strip().lower(),
+    )
+
+
+SENTENCES: Final[Target[Sentence]] = Target(to_sentence, ("text",), reads_label=False)
+
+
+def _items(cells: Mapping[str, str], names: tuple[str, ...]) -> list[str]:
+    """Written as a Python list, or with spaces between them."""
+    cell = next((cells[name].strip() for name in names if name in cells), "")
+    return ["".join(item) for item in _LIST_ITEM.findall(cell)] if cell[:1] == "[" else cell.split()
