@@ -17,6 +17,7 @@ _LITERAL = re.compile(r"(?i)0|0\.0|o|l|false|no|lit(eral)?|non-?mrw")
 _METAPHOR = re.compile(r"(?i)1|1\.0|true|yes|([bi]-)?(m|mrw|met(aphor(ical)?)?)")
 # Not any white space: where VUA's encoding is damaged, a word may hold a no-break space.
 _WORD = re.compile(r"[^ \t\n]+")
+_TYPESET = str.maketrans({"’": "'", "‑": "-", "\xad": None})
 _LIST_ITEM = re.compile(r"""'([^']*)'|"([^"]*)"|([^\s,\[\]]+)""")
 
 
@@ -53,6 +54,11 @@ def parse_word_label(cell: str) -> bool:
     return not _LITERAL.fullmatch(cell)
 
 
+def plain_word(word: str) -> str:
+    """Without a typesetter's apostrophes and hyphens."""
+    return word.translate(_TYPESET) or word
+
+
 def plain_name(name: str) -> str:
     return re.sub(r"[\W_]", "", name).lower()
 
@@ -70,7 +76,7 @@ def to_sentence(fields: Fields, place: str) -> Sentence:
     if len(words) > MAX_WORDS:
         raise InvalidRecordError(f"the sentence has more than {MAX_WORDS:,} words")
     return Sentence(
-        words,
+        list(map(plain_word, words)),
         list(map(parse_word_label, labels)),
         _items(cells, TAG_NAMES),
         genre=cells.get("genre", "").strip().lower(),

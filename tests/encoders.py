@@ -30,13 +30,13 @@ def polarities(lang):
     return {word: known.get(word, 0) for word in sorted(words)} | {")": 1, "(": -1}
 
 
-def save(folder, lang, kind="BertModel", **config):
+def save(folder, lang, kind="BertModel", more_words=(), **config):
     """Its "pretraining" is a word's polarity in two places of its vector."""
     import torch
     import transformers
 
     marks = dict.fromkeys(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"], 0)
-    words = marks | polarities(lang)
+    words = marks | dict.fromkeys(more_words, 0) | polarities(lang)
     torch.manual_seed(0)
     settings = transformers.BertConfig(vocab_size=len(words), **SIZES, **config)
     network = getattr(transformers, kind)(settings)

@@ -61,7 +61,7 @@ def test_an_installed_copy_classifies_and_runs_the_demo(package, source, tmp_pat
     assert {path.name.partition("-")[0] for path in packages.iterdir() if path.is_dir()} == {
         "stimmung"
     }
-    assert len(list(packages.glob("stimmung/schemas/json/*.json"))) == 5
+    assert len(list(packages.glob("stimmung/schemas/json/*.json"))) == 6
 
     options = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": ""}}
     command = environment / "bin/stimmung"

@@ -67,6 +67,20 @@ def test_fetch_gives_the_thesiss_splits(stimmung, shared, mirror, tmp_path):
         assert ours == theirs
 
 
+def test_fetch_gives_vua_as_it_is_and_says_that_it_is_non_commercial(
+    stimmung, shared, mirror, tmp_path
+):
+    files = {split: (shared / f"corpora/vua/{split}.csv").read_bytes() for split in SPLITS}
+    with mirror("vua") as (root, url):
+        (folder := root / "data/VUAsequence").mkdir(parents=True)
+        for split, content in files.items():
+            (folder / f"VUA_seq_formatted_{split.replace('dev', 'val')}.csv").write_bytes(content)
+        shown = stimmung("corpus", "fetch", "vua", "--mirror", url).stdout
+    assert "Licence: non-commercial" in shown
+    assert "6,323 train, 1,550 dev, 2,694 test" in shown
+    assert {one: (tmp_path / f"corpora/vua/{one}.csv").read_bytes() for one in SPLITS} == files
+
+
 def test_fetch_refuses_a_missing_or_changed_file(stimmung, mirror, tmp_path):
     with mirror("tweeteval") as (root, url):
         call = "corpus", "fetch", "tweeteval", "--mirror", url

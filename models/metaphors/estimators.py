@@ -312,7 +312,12 @@ def _sentence(words: Words) -> Sentence:
 
 
 def _labelled(pairs: Iterable[tuple[Words, Labels]]) -> list[Sentence]:
-    return [
-        replace(_sentence(words), labels=[parse_word_label(str(label)) for label in labels])
-        for words, labels in pairs
-    ]
+    found = []
+    for number, (words, labels) in enumerate(pairs):
+        one, gold = _sentence(words), [parse_word_label(str(label)) for label in labels]
+        if len(gold) != len(one.words):
+            raise ValueError(
+                f"sentence {number} has {len(one.words)} words, but {len(gold)} labels"
+            )
+        found.append(replace(one, labels=gold))
+    return [one for one in found if one.words]

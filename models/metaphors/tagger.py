@@ -52,7 +52,7 @@ class Tagger(ABC):
         return self.analysis != "corpus"
 
     def guess(self, sentences: Sequence[Sentence]) -> Guess:
-        if not sentences:
+        if not (sentences := [one for one in sentences if one.words]):
             return Guess(np.zeros(0), np.zeros(0, bool))
         return self._guess(analysed(sentences, self.analysis))
 

@@ -11,12 +11,12 @@ import numpy as np
 from scipy.special import expit
 
 from stimmung.models import extras
-from stimmung.models.arrays import Floats
+from stimmung.models.arrays import Floats, lengths_of
 from stimmung.models.base import GRAPH_FILE, TOKENIZER_FILE
 from stimmung.models.metaphors.tagger import Guess, Tagger
 from stimmung.models.metaphors.words import spaced
 from stimmung.models.transformer.model import session_of
-from stimmung.models.transformer.wording import Pieces, pieces_of
+from stimmung.models.transformer.wording import Pieces
 from stimmung.schemas.sentences import Sentence
 
 if TYPE_CHECKING:
@@ -82,10 +82,18 @@ class Transformer(Tagger):
 
 
 def windows_of(words: Sequence[str], tokenizer: "Tokenizer") -> list[Pieces]:
-    """A sentence that is too long for the encoder is read in several."""
+    """A sentence that is too long for the encoder is read in several.
+
+    A piece belongs to the word in which it starts, so that `doesn` and `'t` give each word one.
+    """
     written = spaced(words)
-    first = tokenizer.encode("".join(written))
-    return [pieces_of(encoding, written) for encoding in (first, *first.overflowing)]
+    ends, first = np.cumsum(lengths_of(written)), tokenizer.encode("".join(written))
+    windows = []
+    for one in first, *first.overflowing:
+        owners = np.searchsorted(ends[:-1], [start for start, _ in one.offsets], "right")
+        ids = np.array(one.ids, np.int64)
+        windows.append(Pieces(ids, np.where(one.special_tokens_mask, -1, owners)))
+    return windows
 
 
 def by_word(count: int, windows: Sequence[Pieces], logits: Sequence[Floats]) -> Floats:

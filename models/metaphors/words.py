@@ -8,6 +8,8 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from stimmung.schemas.sentences import plain_word
+
 # A text without full stops is read in stretches of this many words.
 _SENTENCE_WORDS = 200
 _MAX_WORD_CHARS = 50
@@ -33,7 +35,6 @@ _CLITIC = re.compile(
 )
 _CLOSING = re.compile(r"""(?i)[.,;:!?…)\]%’”]+|n't|'(s|m|d|re|ve|ll)""")
 _OPENING = frozenset("([‘“")
-_PLAIN = str.maketrans({"’": "'", "‑": "-", "\xad": None})
 
 
 class Word(NamedTuple):
@@ -87,6 +88,6 @@ def _words_of(token: re.Match[str]) -> list[Word]:
         return [Word(token["symbol"] or text[:_MAX_WORD_CHARS].lstrip("@"), *token.span(), False)]
     cuts = [0, *(clitic.start() for clitic in _CLITIC.finditer(text)), len(text)]
     return [
-        Word(text[first:last].translate(_PLAIN), start + first, start + last, True)
+        Word(plain_word(text[first:last]), start + first, start + last, True)
         for first, last in pairwise(cuts)
     ]

@@ -12,7 +12,7 @@ from stimmung.models.text.normalizer import NUMBER, URL, USER
 from stimmung.models.text.symbols import is_emoji
 
 if TYPE_CHECKING:
-    from tokenizers import Encoding, Tokenizer
+    from tokenizers import Tokenizer
 
 _PLACEHOLDERS = {USER: "@", URL: "http", NUMBER: "10", UNKNOWN: "_"}
 _CLOSING = frozenset([".", ",", "!", "?", "?!", "...", ":", ";", ")"])
@@ -29,11 +29,7 @@ class Pieces(NamedTuple):
 def to_pieces(tokens: Sequence[str], language: Language, tokenizer: "Tokenizer") -> Pieces:
     words = [_written(token, language) for token in tokens]
     words[:1] = [word.lstrip() for word in words[:1]]
-    return pieces_of(tokenizer.encode("".join(words)), words)
-
-
-def pieces_of(encoding: "Encoding", words: Sequence[str]) -> Pieces:
-    """`words` are the encoded text, in parts."""
+    encoding = tokenizer.encode("".join(words))
     stops = [stop for _, stop in encoding.offsets]
     owners = np.searchsorted(np.cumsum(lengths_of(words)), stops)
     return Pieces(

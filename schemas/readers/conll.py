@@ -18,9 +18,10 @@ from stimmung.schemas.sentences import (
     is_word_label,
     parse_word_label,
     plain_name,
+    plain_word,
 )
 
-_SEPARATORS = "\t ;,"
+_SEPARATORS = "\t;, "
 _NAMES = {
     "word": ("word", "token", "form", "words", "tokens"),
     "label": LABEL_NAMES,
@@ -68,13 +69,11 @@ def _layout(head: Sequence[Line], separator: str) -> _Layout | None:
     places = _by_content([cells for _, cells in rows])
     if not places or len(rows) < _MOST * len(split):
         return None
-    # What stands above the first word is a title or a header, unless it could be a word itself.
-    first = next(
-        number
-        for number, cells in split
-        if (len(cells) == width and is_word_label(cells[places["label"]]))
-        or (1 < len(cells) < width and is_word_label(cells[-1]))
-    )
+    first = next(number for number, cells in rows if is_word_label(cells[places["label"]]))
+    # What stands above is a title, unless it could be a word that has lost its label.
+    for number, cells in reversed(split):
+        if number == first - 1 and len(cells) <= width and " " not in "".join(cells):
+            first = number
     return _Layout(separator, width, places, first)
 
 
@@ -99,7 +98,9 @@ def _cells(text: str, separator: str) -> list[str]:
     # A lone quotation mark is a word, and opens no cell.
     if '"' in text and separator != " ":
         with suppress(csv.Error):
-            cells = next(csv.reader([text], delimiter=separator, strict=True))
+            cells = next(
+                csv.reader([text], delimiter=separator, skipinitialspace=True, strict=True)
+            )
     cells = [cell.strip() for cell in cells]
     while cells and not cells[-1]:
         cells.pop()
@@ -124,7 +125,7 @@ def _sentences(lines: Iterable[Line], layout: _Layout) -> Iterator[Row]:
                 if sentence is not None:
                     # Some tables number a sentence in its first row only.
                     number = "".join(cells[sentence : sentence + 1]) or number
-                yield (gaps, number), line, cells, genre
+                yield number or gaps, line, cells, genre
 
     for _, found in groupby(rows(), key=lambda row: row[0]):
         yield _sentence([row[1:] for row in islice(found, MAX_WORDS + 1)], layout)
@@ -149,15 +150,14 @@ def _sentence(rows: Sequence[tuple[Line, list[str], str]], layout: _Layout) -> R
         try:
             if line.fault:
                 raise line.fault
-            if len(cells) > layout.width or not (named.get("word") and "label" in named):
-                raise InvalidRecordError(
-                    f"expected a word and its label in {layout.width} columns, "
-                    f"but found {len(cells)}"
-                )
+            if len(cells) > layout.width:
+                raise InvalidRecordError(f"there are {len(cells)} columns, not {layout.width}")
+            if missing := [name for name in ("word", "label") if not named.get(name)]:
+                raise InvalidRecordError(f"column {places[missing[0]] + 1} has no {missing[0]}")
             labels.append(parse_word_label(named["label"]))
         except InvalidRecordError as error:
             return line.number, error
-        words.append(named["word"])
+        words.append(plain_word(named["word"]))
         tags.append(named.get("tag", ""))
         genre = named.get("genre") or genre
     fields = {"words": words, "labels": labels, "genre": genre.lower()}
