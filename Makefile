@@ -6,7 +6,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
 .PHONY: demo test lint spacy torch services teachers models
-.PHONY: bench bench-capacity bench-learning bench-tiers bench-thesis bench-neural
+.PHONY: bench bench-capacity bench-learning bench-tiers bench-thesis bench-neural bench-metaphors
 
 demo: .venv/with-test
 	@$(BIN)/stimmung demo
@@ -60,6 +60,10 @@ bench-thesis: .venv/with-spacy
 # Every figure in docs/neural.md. It downloads an encoder.
 bench-neural: .venv/with-spacy .venv/with-torch
 	@ops/bench/neural.sh "$(or $(CORPORA),$(SHARED)/corpora)" "$(or $(LEXICONS),$(SHARED)/lexicons)"
+
+# Every figure in docs/metaphors.md. It downloads an encoder, unless ONLY names other methods.
+bench-metaphors: .venv/with-spacy .venv/with-torch
+	@ops/bench/metaphors.sh "$(or $(CORPORA),$(SHARED)/corpora)" "$(ONLY)"
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit("Stimmung needs Python 3.11 or later: make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'

@@ -25,7 +25,15 @@ def served_models(models: Models, state: Path) -> ServedModels:
 def label(
     messages: Iterable[Post | Deletion], served: ServedModels
 ) -> list[LabelledPost | Deletion]:
-    """Run the three stages with the newest model versions. Nothing is written."""
+    """Run all stages with the newest model versions. Nothing is written."""
+    outputs = label_without_metaphors(messages, served)
+    stages.tag_metaphors(outputs, served.models)
+    return outputs
+
+
+def label_without_metaphors(
+    messages: Iterable[Post | Deletion], served: ServedModels
+) -> list[LabelledPost | Deletion]:
     models = served.models
     drafts = stages.score(stages.normalize(messages, models), models)
     served.refresh(list(drafts.groups))

@@ -51,7 +51,7 @@ class Replay:
             self.outcomes.update((post.gold, post.label) for post in replayed)
             self.answered.update(post.model.name for post in replayed if post.model)
             if self._learn:
-                frozen = _with_gold(batch, embedded.label(posts, self._base))
+                frozen = _with_gold(batch, embedded.label_without_metaphors(posts, self._base))
                 self.frozen.update((post.gold, post.label) for post in frozen)
                 pairs = zip(posts, batch, strict=True)
                 self._learn([Feedback(id=post.id, label=gold.label) for post, gold in pairs])

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from heapq import nlargest
 from operator import attrgetter
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 from msgspec.structs import asdict, replace
 
@@ -27,9 +27,6 @@ from stimmung.schemas.messages import (
 )
 from stimmung.schemas.spellings import parse_language
 from stimmung.streams.versions import ServedModels
-
-if TYPE_CHECKING:
-    from stimmung.models.metaphors.tagger import Tagger
 
 
 @dataclass
@@ -111,17 +108,19 @@ def classify(drafts: Drafts, served: ServedModels) -> list[LabelledPost | Deleti
         if len(drafts.messages) >= BACKLOG_POSTS:
             served.cascade.note_backlog()
         labelled |= _escalated(labelled, _confidences(drafts, labelled, served), served)
-    if tagger := served.models.tagger:
-        tag_metaphors([post for post in labelled.values() if post.lang == METAPHOR_LANG], tagger)
     return [
         labelled.get(index) or (_unlabelled(message) if isinstance(message, Post) else message)
         for index, message in enumerate(drafts.messages)
     ]
 
 
-def tag_metaphors(posts: Sequence[LabelledPost], tagger: "Tagger") -> None:
-    """The optional last stage. Only so many of a post's fit into a record: its likeliest."""
-    for post, found in zip(posts, tagger.find([post.text for post in posts]), strict=True):
+def tag_metaphors(outputs: Sequence[LabelledPost | Deletion], models: Models) -> None:
+    """The optional last stage, in place. Only a post's likeliest metaphors fit into a record."""
+    if not models.tagger:
+        return
+    labelled = (one for one in outputs if isinstance(one, LabelledPost) and one.label)
+    posts = [post for post in labelled if post.lang == METAPHOR_LANG and post.metaphors is None]
+    for post, found in zip(posts, models.tagger.find([post.text for post in posts]), strict=True):
         likeliest = nlargest(MAX_METAPHORS, found, key=attrgetter("probability"))
         post.metaphors = sorted(likeliest, key=attrgetter("start"))
 

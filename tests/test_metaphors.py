@@ -140,6 +140,9 @@ def test_the_page_marks_metaphors(tagger, page, tmp_path):
         expect(page.locator("#feed-note")).to_contain_text("Metaphors are marked.")
         assert "died (11-15" in site.request("GET", "/api/posts.csv").text
         assert spans(site.post("/api/classify", [{"text": TEXT}])[0]) == [("died", 11, 15)]
+    with Dashboard(tmp_path, "dashboard", "--metaphor-model", tagger) as site:
+        card = site.get("/api/posts")[0]
+        assert [card["pieces"][int(place)][0] for place in card["metaphors"]] == ["died"]
 
 
 def test_compare_reruns_the_reports_tables(stimmung, shared):

@@ -77,11 +77,14 @@ def _follow_other_processes(hub: "Hub") -> None:
     from stimmung.streams.dashboard.board import FEED_POSTS
     from stimmung.streams.dashboard.past import past_posts
     from stimmung.streams.learner import count_posts
+    from stimmung.streams.stages import tag_metaphors
 
     store, served = hub.runner.store, hub.runner.served
     shown = count_posts(store)
     while True:
         time.sleep(0.2)
         if (total := count_posts(store)) > shown:
-            hub.show(past_posts(store, served, min(total - shown, FEED_POSTS))[::-1])
+            posts = past_posts(store, served, min(total - shown, FEED_POSTS))[::-1]
+            tag_metaphors(posts, served.models)
+            hub.show(posts)
         shown = total

@@ -12,6 +12,7 @@ from aiokafka import ConsumerRecord, TopicPartition
 
 from stimmung.schemas.decoding import Skip
 from stimmung.schemas.errors import StimmungError
+from stimmung.schemas.messages import Deletion, LabelledPost
 from stimmung.streams import stages
 from stimmung.streams.cluster.clients import tls_context
 from stimmung.streams.cluster.dead_letters import Sorter
@@ -115,7 +116,7 @@ class Agents:
         elif cascade:
             await self._classify_in_thread(drafts)
         else:
-            await self._sender.send("labels", stages.classify(drafts, self._served))
+            await self._sender.send("labels", self._outputs(drafts))
         if since > 0:
             self._metrics.latency.observe(max(0, time.time() - since / 1000))
         return len(drafts.messages)
@@ -132,8 +133,12 @@ class Agents:
             self.slow_steps += 1
 
     async def _classify_in_thread(self, drafts: Drafts) -> None:
-        outputs = await asyncio.to_thread(stages.classify, drafts, self._served)
-        await self._sender.send("labels", outputs)
+        await self._sender.send("labels", await asyncio.to_thread(self._outputs, drafts))
+
+    def _outputs(self, drafts: Drafts) -> list[LabelledPost | Deletion]:
+        outputs = stages.classify(drafts, self._served)
+        stages.tag_metaphors(outputs, self._models)
+        return outputs
 
     async def _unpack(self, records: Sequence[ConsumerRecord], stage: str) -> tuple[Drafts, int]:
         packs = await self._sorter.decode(records, from_pack, stage)

@@ -164,14 +164,14 @@ class Api:
     @routes("GET", "/api/posts")
     def posts(self, query: queries.Page) -> list[Card]:
         """The latest posts, newest first."""
-        entries = list(islice(self._found(query), query.limit))
+        entries = self._hub.with_metaphors(islice(self._found(query), query.limit))
         return [card(*one) for one in still_current(self._hub.reading(), entries)]
 
     @routes("GET", "/api/posts.csv", media="text/csv")
     def posts_as_table(self, query: queries.Search) -> bytes:
         """All the posts that the dashboard holds, as a table for a spreadsheet."""
-        rows = []
-        for entry, gold in still_current(self._hub.reading(), list(self._found(query))):
+        rows, entries = [], self._hub.with_metaphors(self._found(query))
+        for entry, gold in still_current(self._hub.reading(), entries):
             meta = {"gold": gold and gold.label, "link": entry.link}
             time = datetime.fromtimestamp(entry.time, UTC)
             rows.append(replace(entry.post, created_at=time, meta=meta))

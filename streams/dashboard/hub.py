@@ -2,10 +2,11 @@
 
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 
 from stimmung.schemas.messages import Deletion, LabelledPost
+from stimmung.streams import stages
 from stimmung.streams.dashboard.board import Board, Entry
 from stimmung.streams.dashboard.past import past_posts
 from stimmung.streams.dashboard.runners import Runner
@@ -42,6 +43,12 @@ class Hub:
             deletions = [output for output in outputs if isinstance(output, Deletion)]
             self.subscribers.publish(self.board.add(outputs), deletions)
         self.metrics.messages.labels("dashboard").inc(len(outputs))
+
+    def with_metaphors(self, entries: Iterable[Entry]) -> list[Entry]:
+        """Tags the recalled posts among them, once."""
+        listed = list(entries)
+        stages.tag_metaphors([entry.post for entry in listed], self.runner.served.models)
+        return listed
 
     def reading(self) -> Transaction:
         return Transaction(self.runner.store)

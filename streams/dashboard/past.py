@@ -21,7 +21,10 @@ def past_posts(
     watch: Watch | None = None,
     period: range | None = None,
 ) -> list[LabelledPost]:
-    """Newest first. The learner keeps no terms or probabilities, so today's model gives them."""
+    """Newest first. The learner keeps no terms or probabilities, so today's model gives them.
+
+    Metaphors are slow to find, and are left to whoever shows a post.
+    """
     remembered: Iterable[tuple[str, Remembered]] = (
         recall(store) if watch or period is not None else recall(store, count)
     )
@@ -34,7 +37,7 @@ def past_posts(
     return [
         output
         for batch in batches(posts)
-        for output in embedded.label(batch, served)
+        for output in embedded.label_without_metaphors(batch, served)
         if isinstance(output, LabelledPost)
     ]
 
