@@ -14,10 +14,13 @@ LABEL_NAMES: Final = ("labelseq", "labels", "label", "metaphor", "metaphors", "i
 TAG_NAMES: Final = ("posseq", "upos", "pos", "postag", "postags", "tags", "tag", "xpos")
 
 _LITERAL = re.compile(r"(?i)0|0\.0|o|l|false|no|lit(eral)?|non-?mrw")
-_METAPHOR = re.compile(r"(?i)1|1\.0|true|yes|([bi]-)?(m|mrw|met(aphor(ical)?)?)")
+_METAPHOR = re.compile(r"(?i)1|1\.0|true|yes|([bies]-)?(m|mrw|met(aphor(ical)?)?)")
 # Not any white space: where VUA's encoding is damaged, a word may hold a no-break space.
 _WORD = re.compile(r"[^ \t\n]+")
 _TYPESET = str.maketrans({"’": "'", "‑": "-", "\xad": None})
+_LISTED_WORDS = re.compile(r"""\[['"].*['"]\]""")
+# Set off by spaces or commas; but a comma on its own is the tag of a comma.
+_ITEM = re.compile(r"[^\s,]+|(?<!\S),(?!\S)")
 _LIST_ITEM = re.compile(r"""'([^']*)'|"([^"]*)"|([^\s,\[\]]+)""")
 
 
@@ -70,7 +73,8 @@ def to_sentence(fields: Fields, place: str) -> Sentence:
     cells = {plain_name(name): cell for name, cell in fields.get("meta", {}).items()}
     if cells.keys().isdisjoint(LABEL_NAMES):
         raise StimmungError("it has no `label_seq` column, with a 0 or a 1 for each word")
-    words, labels = _WORD.findall(fields.get("text", "")), _items(cells, LABEL_NAMES)
+    text, labels = fields.get("text", "").strip(" "), _items(cells, LABEL_NAMES)
+    words = _listed(text) if _LISTED_WORDS.fullmatch(text) else _WORD.findall(text)
     if not (words and labels):
         raise InvalidRecordError(f"there are {len(words):,} words and {len(labels):,} labels")
     if len(words) > MAX_WORDS:
@@ -87,6 +91,10 @@ SENTENCES: Final[Target[Sentence]] = Target(to_sentence, ("text",), reads_label=
 
 
 def _items(cells: Mapping[str, str], names: tuple[str, ...]) -> list[str]:
-    """Written as a Python list, or with spaces between them."""
+    """Written as a Python list, or with spaces or commas between them."""
     cell = next((cells[name].strip() for name in names if name in cells), "")
-    return ["".join(item) for item in _LIST_ITEM.findall(cell)] if cell[:1] == "[" else cell.split()
+    return _listed(cell) if cell[:1] == "[" else _ITEM.findall(cell)
+
+
+def _listed(cell: str) -> list[str]:
+    return ["".join(item) for item in _LIST_ITEM.findall(cell)]

@@ -18,7 +18,15 @@ from helpers import parse_lines
 from playwright.sync_api import expect
 
 from stimmung import load
+from stimmung.cli.corpora import has_word_labels
+from stimmung.cli.intake import Intake
+from stimmung.models.analysis.tagger import remembering
+from stimmung.models.metaphors.evaluation import evaluate
+from stimmung.models.metaphors.methods import METHODS
 from stimmung.schemas.messages import MAX_METAPHORS, MAX_TEXT_CHARS
+from stimmung.schemas.readers import ReadOptions, read
+from stimmung.schemas.sentences import SENTENCES
+from stimmung.schemas.upstream.corpora import SPLITS
 
 POSTS = [
     {"id": "de", "text": "Der Zug kommt heute leider wieder nicht"},
@@ -159,9 +167,24 @@ def test_compare_shows_no_published_figure_for_another_corpus(stimmung, tmp_path
     assert (shown.count("logistic"), "report" in shown) == (4, False)
 
 
-def test_one_train_call_gives_a_crf_that_reaches_its_target(stimmung, shared, spacy):
-    train, dev, test = (shared / f"corpora/vua/{name}.csv" for name in ("train", "dev", "test"))
-    stimmung("metaphor", "train", "crf", train, "--dev", dev, "-o", "crf")
-    result = json.loads(stimmung("metaphor", "evaluate", test, "--model", "crf", "--json").stdout)
-    assert (result["words"], result["metaphors"]) == (50_175, 6_243)
-    assert min(result["f1"], result["raw_text"]["f1"]) >= 0.66
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ["text,label,Is Retweet", *(f"Post number {n},positive,{n % 2}" for n in range(50))],
+        ["user,text,label", *(f"ann,Post number {n},{n % 2}" for n in range(50))],
+    ],
+    ids=["flag", "numbers"],
+)
+def test_compare_takes_no_table_of_posts_for_one_of_words(write_lines, tmp_path, rows):
+    write_lines("train.csv", rows)
+    assert not has_word_labels(tmp_path, Intake(ReadOptions()))
+
+
+def test_logistic_and_crf_reach_their_targets_with_their_defaults(shared, spacy):
+    train, dev, test = (list(read(shared / f"corpora/vua/{one}.csv", SENTENCES)) for one in SPLITS)
+    with remembering({}):
+        for method, target in ("logistic", 0.6), ("crf", 0.66):
+            tagger = METHODS[method].estimator().fit_sentences(train, dev).tagger_
+            result = evaluate(tagger, test, lambda count: None)
+            assert (result.words, result.metaphors) == (50_175, 6_243)
+            assert min(result.f1, result.raw_text.f1) >= target

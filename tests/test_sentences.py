@@ -42,6 +42,8 @@ TAGGED = {
     "label-first.txt": "My corpus\n" + columns("{word}\t{label}\t{tag}", ("Literal", "Metaphor")),
     "ud.conllu": "# sent_id = 1\n1-2\tx\t_\t_\t_\t_\n"
     + columns("{n}\t{word}\tlemma\t{tag}\t0\t{label}", gap="\n# a remark\n\n"),
+    "ids.conll": columns("a1e-fragment01\t{n}\t{word}\t{word}\t{tag}\t{label}\tO"),
+    "other-names.csv": "Word;POS;Tag\n" + columns("{word};{tag};{label}"),
     "excel.csv": "Label;POS;Token\n" + columns("{label};{tag};{word}", gap=";;\n"),
 }
 UNTAGGED = {
@@ -52,6 +54,12 @@ UNTAGGED = {
         for number in (0, 1)
         for word, label in zip(WORDS[number], LABELS[number], strict=True)
     ),
+    "words.xlsx": workbook(
+        [["Word", "Label"], *zip(WORDS[0], LABELS[0], strict=True), []]
+        + list(zip(WORDS[1], LABELS[1], strict=True))
+    ),
+    "lists.tsv": "text\tlabels\n"
+    + "".join(f"{w}\t{y}\n" for w, y in zip(WORDS, LABELS, strict=True)),
     "vua.xlsx": workbook(
         [["sentence", "label_seq"]]
         + [[" ".join(words), str(labels)] for words, labels in zip(WORDS, LABELS, strict=True)]
@@ -83,9 +91,10 @@ def test_genres_come_from_a_column_or_a_comment(records):
         (columns("{word}\t{label}").replace("'s\t0", "\t0"), 9, "column 1 has no word"),
         (columns("{word} {label}").replace("'s 0", "it 's 0"), 9, "3 columns, not 2"),
         (columns("{word}\t{label}").replace("'s\t0", "'s\t?"), 9, "'?' is no label"),
+        (columns("{word}\t{label}").replace("'s\t0", "#hot"), 9, "column 2 has no label"),
         (columns("{word}\t{label}") + "on\t0\n" * MAX_WORDS, 8, "more than 1,000 words"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_what_does_not_line_up_is_named_and_costs_only_its_sentence(records, content, line, cause):
     first, reject = records("corpus", content, SENTENCES)
@@ -102,7 +111,12 @@ def test_a_first_word_without_its_label_is_no_title(records):
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [("Just a few lines\nand more of it\n", "neither a table"), ("id,text\n1,Hi\n", "`label_seq`")],
+    [
+        ("Just a few lines\nand more of it\n", "neither a table"),
+        ("id,text\n1,Hi\n", "`label_seq`"),
+        ('{"sentence": "a b", "label_seq": [0, 1]}\n', "neither a table"),
+        (columns("{word}\t{label}\t{label}"), "columns 2 and 3 could each hold the labels"),
+    ],
 )
 def test_other_files_are_refused_with_what_was_expected(records, content, cause):
     [refusal] = records("posts.csv", content, SENTENCES)

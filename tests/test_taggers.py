@@ -210,6 +210,14 @@ def test_words_lie_in_order_at_their_offsets(text):
     ]
 
 
+@pytest.mark.parametrize("change", [{"window": 3}, {"analysis": None}], ids=str)
+def test_settings_that_do_not_fit_are_refused_before_the_first_post(tmp_path, change):
+    file = figures.trained("logistic", tmp_path, analysis="corpus") / "method.json"
+    file.write_text(json.dumps(json.loads(file.read_text()) | change))
+    with pytest.raises(StimmungError, match="damaged"):
+        folders.load(tmp_path)
+
+
 def test_a_tagger_and_a_sentiment_model_are_never_taken_for_each_other(former_model, tmp_path):
     tagger, model = (
         figures.trained("hmm", tmp_path / "a"),

@@ -26,6 +26,10 @@ class Crf(Tagger):
     transitions: chains.Transitions
     threshold: float = 0.3
 
+    def __post_init__(self) -> None:
+        if not self.analysis:
+            raise ValueError("it names no analysis")
+
     @classmethod
     def train(cls, sentences: Sequence[Sentence], analysis: Analysis) -> Self:
         import pycrfsuite

@@ -30,6 +30,11 @@ class Hybrid(Tagger):
     bias: float
     threshold: float
 
+    def __post_init__(self) -> None:
+        columns = self.window + (self.metaphor_counts is not None)
+        if not self.analysis or self.window % 2 == 0 or len(self.weights) != columns:
+            raise ValueError("its analysis, window and weights do not fit together")
+
     def _guess(self, sentences: Sequence[Sentence]) -> Guess:
         context = [
             sum(column.get(value, 0.0) for column, value in zip(self.weights, row, strict=True))

@@ -15,10 +15,12 @@ _SENTENCE_WORDS = 200
 _MAX_WORD_CHARS = 50
 
 _LETTERS = r"[^\W_] (?:[^\W_]|[\u0300-\u036f\xad])*+"
+# Without a path, other endings cannot be told from a missing space after a full stop.
+_DOMAINS = "com|org|net|edu|gov|info|social|app|dev|io|co|tv|uk|eu|de"
 _TOKEN = re.compile(
     rf"""(?P<skipped>
-        (?:https?://|www\.) \S* [^\s.,;:!?)]
-      | (?<![\w.+-]) [\w.+@-]{{1,100}} \. (?:com|org|net|edu|gov|uk|[a-z]{{2,6}}(?=/)) \b (?:/\S*)?
+        (?:[a-z]{{2,8}}://|www\.) \S* [^\s.,;:!?)]
+      | (?<![\w.+-]) \w [\w.+@-]{{0,100}} \. (?:{_DOMAINS}|[a-z]{{2,6}}(?=/)) \b (?:/\S*)?
       | &\#?\w{{2,8}}; | \#(?=\w) | [\u200b-\u200f\ufe0f\ufeff]
     )
     | (?P<mention> @\w++ (?:[.@-]\w++)*+ )

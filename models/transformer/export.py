@@ -67,9 +67,12 @@ def to_onnx(network: nn.Module) -> bytes:
 def _quietly() -> Iterator[None]:
     """The exporter and the quantizer give advice that is meant for programmers."""
     former = logging.root.manager.disable
+    # Where the root logger has no handler, the quantizer would leave it one that prints.
+    logging.root.addHandler(placeholder := logging.NullHandler())
     logging.disable(logging.WARNING)
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
     finally:
         logging.disable(former)
+        logging.root.removeHandler(placeholder)

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from itertools import chain, islice
 
-from stimmung.schemas.errors import StimmungError, excerpt
+from stimmung.schemas.errors import StimmungError
 from stimmung.schemas.escapes import unescape_tweeteval
 from stimmung.schemas.readers import json_values
 from stimmung.schemas.readers.compression import BLOCK_BYTES
-from stimmung.schemas.readers.conll import read_conll
+from stimmung.schemas.readers.conll import no_sentences, read_conll
 from stimmung.schemas.readers.delimited import read_delimited
 from stimmung.schemas.readers.files import File
 from stimmung.schemas.readers.headers import no_header
@@ -73,12 +74,14 @@ def read_text(file: File, texts: Iterator[str], job: Job) -> Iterator[Row]:
 
 
 def _read_sentences(first: Sequence[Line], lines: Iterator[Line], job: Job) -> Iterator[Row]:
-    if rows := read_conll(first, lines) or read_delimited(first, lines, job, expected=True):
+    is_json = _ARRAY.match(first[0].text) or _looks_like_json_lines(first) or _spans_lines(first)
+    if not is_json and (rows := read_conll(first, lines)):
         return rows
-    raise StimmungError(
-        "neither a table with `sentence` and `label_seq`, nor a word and its 0 or 1 on each line; "
-        f"it starts with {excerpt(first[0].text)}"
-    )
+    # Its own advice is about options for posts.
+    with suppress(StimmungError):
+        if not is_json and (rows := read_delimited(first, lines, job, expected=True)):
+            return rows
+    raise no_sentences(first[0].text)
 
 
 def _head(texts: Iterator[str]) -> str:

@@ -16,6 +16,7 @@ from openpyxl.utils.escape import unescape
 
 from stimmung.schemas.errors import StimmungError, excerpt
 from stimmung.schemas.readers.compression import BLOCK_BYTES, check_sizes
+from stimmung.schemas.readers.conll import as_lines, no_sentences, read_conll
 from stimmung.schemas.readers.corpora import by_numbers, find_corpus
 from stimmung.schemas.readers.headers import find_header, layout_under, no_header
 from stimmung.schemas.readers.markup import BoundedXml
@@ -27,6 +28,7 @@ from stimmung.schemas.readers.tables import (
     Layout,
     Table,
 )
+from stimmung.schemas.sentences import SENTENCES
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +54,11 @@ def read_workbook(
             name = f", sheet {excerpt(sheet.title)}" if len(sheets) > 1 else ""
             rows = _rows(sheet)
             head = list(islice(rows, HEAD_ROWS))
-            if layout := _find_layout(head, job):
+            if job.target is SENTENCES and (
+                sentences := read_conll(list(as_lines(head)), as_lines(chain(head, rows)))
+            ):
+                yield name, sentences
+            elif layout := _find_layout(head, job):
                 body = (row for row in chain(head, rows) if row[0] >= layout.first_line)
                 yield name, Table(layout, head, job._replace(name=job.name + name)).read(body)
             elif head:
@@ -60,7 +66,12 @@ def read_workbook(
             else:
                 sheets = [other for other in sheets if other is not sheet]
         if without and len(without) == len(sheets):
-            raise no_header(next(iter(without.values())), job.options.columns)
+            first_row, columns = next(iter(without.values())), job.options.columns
+            raise (
+                no_sentences(first_row)
+                if job.target is SENTENCES
+                else no_header(first_row, columns)
+            )
         for name in without:
             log.warning("%s%s has no text column, and is left out.", job.name, name)
 

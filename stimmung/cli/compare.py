@@ -92,7 +92,7 @@ def compare(
     and `split` write them. Finished runs are not repeated. A corpus with a label for each word,
     such as vua, gets the tables of `stimmung metaphor compare`.
     """
-    if by_word := [folder for folder in folders if has_word_labels(folder)]:
+    if by_word := [folder for folder in folders if has_word_labels(folder, intake)]:
         _compare_taggers(by_word[0], len(folders), settings["analysis"], as_json)
         return
 

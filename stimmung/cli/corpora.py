@@ -88,7 +88,7 @@ class Corpora:
         return lang, kept
 
 
-def sentences_in(files: Sequence[str], intake: Intake) -> list[Sentence]:
+def read_sentences(files: Sequence[str], intake: Intake) -> list[Sentence]:
     for folder in (Path(file) for file in files if Path(file).is_dir()):
         if len(splits := splits_in(folder)) > 1:
             raise StimmungError(
@@ -99,12 +99,16 @@ def sentences_in(files: Sequence[str], intake: Intake) -> list[Sentence]:
     return sentences
 
 
-def has_word_labels(folder: Path) -> bool:
-    file = splits_in(folder).get("train")
-    records = islice(read(file, SENTENCES) if file else (), _SAMPLED_RECORDS)
-    return any(
-        isinstance(one, Sentence) and any(one.labels) and len(one.words) > 1 for one in records
-    )
+def has_word_labels(folder: Path, intake: Intake) -> bool:
+    """Never where its training split can be read as labelled posts."""
+    if not (file := splits_in(folder).get("train")):
+        return False
+    examples = islice(read(file, EXAMPLES, intake.options), _SAMPLED_RECORDS)
+    if any(isinstance(one, Example) for one in examples):
+        return False
+    records = list(islice(read(file, SENTENCES), _SAMPLED_RECORDS))
+    sentences = sum(isinstance(one, Sentence) and len(one.words) > 1 for one in records)
+    return sentences > max(1, len(records) / 2)
 
 
 def splits_in(folder: Path) -> dict[str, str]:

@@ -1,7 +1,6 @@
 """`metaphor`: trains, scores and runs the word-level taggers."""
 
 import sys
-from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ import click
 import msgspec
 
 from stimmung.cli import options
-from stimmung.cli.corpora import sentences_in, splits_in
+from stimmung.cli.corpora import read_sentences, splits_in
 from stimmung.cli.intake import Intake, progress
 from stimmung.cli.logs import show_log
 from stimmung.cli.output import Destination, writing
@@ -153,7 +152,7 @@ def train(
         del given[unused]
     if "checkpoint" in estimator.get_params():
         given["checkpoint"] = Path(f"{output.resolve()}.checkpoint")
-    sentences, held_out = sentences_in(files, intake), sentences_in(dev, intake) if dev else []
+    sentences, held_out = read_sentences(files, intake), read_sentences(dev, intake) if dev else []
     click.echo(f"Training {name} on {len(sentences):,} sentences.", err=True)
     show_log()
     with progress("Training"):
@@ -177,7 +176,7 @@ def evaluate(files: tuple[str, ...], folder: Path, as_json: bool, intake: Intake
     from stimmung.cli.metaphor_report import print_evaluation
     from stimmung.models.metaphors import evaluation, folders
 
-    tagger, sentences = folders.load(folder, for_raw_text=False), sentences_in(files, intake)
+    tagger, sentences = folders.load(folder, for_raw_text=False), read_sentences(files, intake)
     with progress("Sentences scored") as advance, concerning(", ".join(files)):
         result = evaluation.evaluate(tagger, sentences, advance)
     if as_json:
@@ -246,8 +245,9 @@ def compare(folder: Path, analysis: Any, as_json: bool, intake: Intake) -> None:
     files = splits_in(folder)
     if "train" not in files or len(files) < 2:
         raise StimmungError(f"{folder} needs a train file, and a dev or a test file")
-    splits = {name: sentences_in([file], intake) for name, file in files.items()}
-    analysis = analysis or ("corpus" if _are_tagged(list(splits.values())) else "spacy")
+    splits = {name: read_sentences([file], intake) for name, file in files.items()}
+    are_tagged = all(sentence.tags for split in splits.values() for sentence in split)
+    analysis = analysis or ("corpus" if are_tagged else "spacy")
     rows = []
     with progress(f"Runs of {len(tables.SETUPS)} done") as advance, concerning(folder):
         for row in tables.rerun(splits.pop("train"), splits, analysis):
@@ -257,7 +257,3 @@ def compare(folder: Path, analysis: Any, as_json: bool, intake: Intake) -> None:
         click.echo(msgspec.json.encode({"analysis": analysis, "rows": rows}))
     else:
         print_tables(rows)
-
-
-def _are_tagged(splits: Sequence[Sequence[Any]]) -> bool:
-    return all(sentence.tags for split in splits for sentence in split)
