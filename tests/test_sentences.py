@@ -55,8 +55,7 @@ UNTAGGED = {
         for word, label in zip(WORDS[number], LABELS[number], strict=True)
     ),
     "words.xlsx": workbook(
-        [["Word", "Label"], *zip(WORDS[0], LABELS[0], strict=True), []]
-        + list(zip(WORDS[1], LABELS[1], strict=True))
+        line.split("\t") for line in ("Word\tLabel\n" + columns("{word}\t{label}")).split("\n")
     ),
     "lists.tsv": "text\tlabels\n"
     + "".join(f"{w}\t{y}\n" for w, y in zip(WORDS, LABELS, strict=True)),

@@ -64,7 +64,8 @@ def _named(header: Sequence[str]) -> dict[str, int]:
 
 def _under(line: int, header: list[str], rows: Rows) -> WordColumns | None:
     places = _named(header)
-    if _holds_texts(rows, places["word"]):
+    too_wide = sum(len(cells) > len(header) for cells in rows)
+    if 2 * too_wide > len(rows) or _holds_texts(rows, places["word"]):
         return None
     keys = [
         place
