@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Final, TypeVar
 
+from stimmung.models.cascade import BACKLOG_POSTS
 from stimmung.schemas.decoding import Example
 
 if TYPE_CHECKING:
@@ -20,7 +21,10 @@ _IDLE_SECONDS = 0.5
 
 def batch_size(models: "Models") -> int:
     """Small for a slow model, so that output and progress keep coming."""
-    return BATCH_SIZE if models.are_quick else _SMALL_BATCH_SIZE
+    if models.are_quick:
+        return BATCH_SIZE
+    # A live cascade tells a backlog by the size of its batches.
+    return BACKLOG_POSTS if models.escalation and models.escalation.is_live else _SMALL_BATCH_SIZE
 
 
 def batches(records: Iterable[T], size: int = BATCH_SIZE) -> Iterator[list[T]]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from stimmung.schemas.errors import InvalidRecordError, StimmungError, excerpt
 from stimmung.schemas.readers.lines import Line
 from stimmung.schemas.readers.options import Row
-from stimmung.schemas.readers.tables import Cells, column
+from stimmung.schemas.readers.tables import Cells
 from stimmung.schemas.readers.word_columns import WordColumns, find_word_columns
 from stimmung.schemas.sentences import MAX_WORDS, is_word_label, parse_word_label, plain_word
 
@@ -84,7 +84,7 @@ def _word_lines(lines: Iterable[Line], separator: str, layout: WordColumns) -> I
             gaps += 1
         elif line.number >= layout.first_line and (line.fault or _is_word(cells, layout)):
             # Some tables number a sentence in its first row only.
-            ids = ["".join(column([cells], at)) or ids[n] for n, at in enumerate(layout.keys)]
+            ids = [_cell(cells, at) or last for at, last in zip(layout.keys, ids, strict=True)]
             yield _WordLine(ids if layout.numbers_sentences else (gaps, ids), line, cells, genre)
 
 
@@ -92,9 +92,11 @@ def _is_word(cells: list[str], layout: WordColumns) -> bool:
     """A word that looks like something else shows itself by its label."""
     if not _NO_WORD.fullmatch(cells[0]) or (cells[0][0] != "#" and layout.places["word"] == 0):
         return True
-    return len(cells) <= layout.width and any(
-        map(is_word_label, column([cells], layout.places["label"]))
-    )
+    return len(cells) <= layout.width and is_word_label(_cell(cells, layout.places["label"]))
+
+
+def _cell(cells: list[str], place: int) -> str:
+    return cells[place] if place < len(cells) else ""
 
 
 def _sentence(rows: Sequence[_WordLine], layout: WordColumns) -> Row:
@@ -105,13 +107,13 @@ def _sentence(rows: Sequence[_WordLine], layout: WordColumns) -> Row:
         return first, InvalidRecordError(cause)
     words, labels, tags = [], [], []
     for _, line, cells, _ in rows:
-        named = {name: cells[place] for name, place in places.items() if place < len(cells)}
+        named = {name: _cell(cells, place) for name, place in places.items()}
         try:
             if line.fault:
                 raise line.fault
             if len(cells) > layout.width:
                 raise InvalidRecordError(f"there are {len(cells)} columns, not {layout.width}")
-            if missing := [name for name in ("word", "label") if not named.get(name)]:
+            if missing := [name for name in ("word", "label") if not named[name]]:
                 raise InvalidRecordError(f"column {places[missing[0]] + 1} has no {missing[0]}")
             labels.append(parse_word_label(named["label"]))
         except InvalidRecordError as error:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import mode
 
 from stimmung.schemas.errors import StimmungError
@@ -40,7 +41,7 @@ class WordColumns:
     keys: Sequence[int] = ()
     header: Sequence[str] = ()
 
-    @property
+    @cached_property
     def numbers_sentences(self) -> bool:
         """An empty row then ends none."""
         return any(plain_name(self.header[place]).startswith("sen") for place in self.keys)
