@@ -20,7 +20,6 @@ from playwright.sync_api import expect
 from stimmung import load
 from stimmung.cli.corpora import has_word_labels
 from stimmung.cli.intake import Intake
-from stimmung.models.analysis.tagger import remembering
 from stimmung.models.metaphors.evaluation import evaluate
 from stimmung.models.metaphors.methods import METHODS
 from stimmung.schemas.messages import MAX_METAPHORS, MAX_TEXT_CHARS
@@ -180,11 +179,11 @@ def test_compare_takes_no_table_of_posts_for_one_of_words(write_lines, tmp_path,
     assert not has_word_labels(tmp_path, Intake(ReadOptions()))
 
 
-def test_logistic_and_crf_reach_their_targets_with_their_defaults(shared, spacy):
+@pytest.mark.parametrize(("method", "target"), [("logistic", 0.6), ("crf", 0.66)])
+def test_the_defaults_reach_their_targets_on_the_corpuss_own_tags(shared, method, target):
+    """With spaCy's tags, this would take three times as long; `make bench-metaphors` does that."""
     train, dev, test = (list(read(shared / f"corpora/vua/{one}.csv", SENTENCES)) for one in SPLITS)
-    with remembering({}):
-        for method, target in ("logistic", 0.6), ("crf", 0.66):
-            tagger = METHODS[method].estimator().fit_sentences(train, dev).tagger_
-            result = evaluate(tagger, test, lambda count: None)
-            assert (result.words, result.metaphors) == (50_175, 6_243)
-            assert min(result.f1, result.raw_text.f1) >= target
+    tagger = METHODS[method].estimator(analysis="corpus").fit_sentences(train, dev).tagger_
+    result = evaluate(tagger, test, lambda count: None)
+    assert (result.words, result.metaphors) == (50_175, 6_243)
+    assert result.f1 >= target
