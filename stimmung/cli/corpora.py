@@ -90,10 +90,8 @@ class Corpora:
 
 def read_sentences(files: Sequence[str], intake: Intake) -> list[Sentence]:
     for folder in (Path(file) for file in files if Path(file).is_dir()):
-        if len(splits := splits_in(folder)) > 1:
-            raise StimmungError(
-                f"{folder} holds several splits; name one, like {splits.popitem()[1]}"
-            )
+        if len(splits_in(folder)) > 1:
+            raise StimmungError(f"{folder} holds several splits; name the file of one")
     if not (sentences := Corpora(intake).read(files, SENTENCES)):
         raise StimmungError(f"{', '.join(files)}: no sentence with a label for each word")
     return sentences
