@@ -4,6 +4,7 @@ import logging
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from itertools import compress
 from math import log as logarithm
 from pathlib import Path
@@ -121,6 +122,7 @@ class HmmTagger(Estimator):
         return Hmm.count(train, emissions)
 
 
+@dataclass(eq=False, repr=False)
 class _HybridTagger(Estimator):
     """The HMM's emissions, and a classifier of the tags around each word.
 
@@ -138,13 +140,13 @@ class _HybridTagger(Estimator):
     """
 
     method: ClassVar[str]
-    window: int
-    class_weight: float
-    word_count: bool
-    analysis: Analysis
-    unknown_rate: float
-    lowercase: bool
-    seed: int
+    window: int = 5
+    class_weight: float = 1.0
+    word_count: bool = False
+    analysis: Analysis = "spacy"
+    unknown_rate: float = 0.005
+    lowercase: bool = True
+    seed: int = 0
 
     def _train(self, train: Sequence[Sentence], dev: Sequence[Sentence]) -> Tagger:
         if self.window not in range(1, MAX_WINDOW + 1, 2):
@@ -180,24 +182,6 @@ class NaiveBayesTagger(_HybridTagger):
 
     method = "naive-bayes"
 
-    def __init__(
-        self,
-        window: int = 5,
-        class_weight: float = 1.0,
-        word_count: bool = False,
-        analysis: Analysis = "spacy",
-        unknown_rate: float = 0.005,
-        lowercase: bool = True,
-        seed: int = 0,
-    ) -> None:
-        self.window = window
-        self.class_weight = class_weight
-        self.word_count = word_count
-        self.analysis = analysis
-        self.unknown_rate = unknown_rate
-        self.lowercase = lowercase
-        self.seed = seed
-
     def _log_odds(self, one_hot: Any, gold: Bools) -> tuple[Floats, float]:
         """A class weight would change only the prior, and the threshold does that."""
         bayes = MultinomialNB().fit(one_hot, gold)
@@ -208,28 +192,12 @@ class NaiveBayesTagger(_HybridTagger):
         return weights, float(bias)
 
 
+@dataclass(eq=False, repr=False)
 class LogisticTagger(_HybridTagger):
     """The report's hybrid with logistic regression."""
 
     method = "logistic"
-
-    def __init__(
-        self,
-        window: int = 5,
-        class_weight: float = 2.0,
-        word_count: bool = False,
-        analysis: Analysis = "spacy",
-        unknown_rate: float = 0.005,
-        lowercase: bool = True,
-        seed: int = 0,
-    ) -> None:
-        self.window = window
-        self.class_weight = class_weight
-        self.word_count = word_count
-        self.analysis = analysis
-        self.unknown_rate = unknown_rate
-        self.lowercase = lowercase
-        self.seed = seed
+    class_weight: float = 2.0
 
     def _log_odds(self, one_hot: Any, gold: Bools) -> tuple[Floats, float]:
         regression = LogisticRegression(class_weight={0: 1, 1: self.class_weight}, max_iter=1_000)

@@ -6,6 +6,7 @@ from itertools import accumulate
 import numpy as np
 from msgspec.structs import asdict
 
+from stimmung.models.analysis.tagger import remembering
 from stimmung.models.arrays import Bools
 from stimmung.models.metaphors.scores import WordScores, word_scores
 from stimmung.models.metaphors.tagger import Tagger, analysed, gold_labels
@@ -29,7 +30,16 @@ class Evaluation(WordScores):
 def evaluate(
     tagger: Tagger, sentences: Sequence[Sentence], advance: Callable[[int], None]
 ) -> Evaluation:
+    # Raw text is mostly cut into the corpus's words again, which spaCy need tag only once.
+    with remembering({}):
+        return _evaluate(tagger, sentences, advance)
+
+
+def _evaluate(
+    tagger: Tagger, sentences: Sequence[Sentence], advance: Callable[[int], None]
+) -> Evaluation:
     if not tagger.reads_text:
+        # So that a refusal counts the untagged sentences of the corpus, not of one step.
         analysed(sentences, tagger.analysis)
     given, from_text, strays = [], [], 0
     for start in range(0, len(sentences), _STEP):

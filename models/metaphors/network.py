@@ -16,11 +16,9 @@ from stimmung.models.metaphors.scores import best_threshold
 from stimmung.models.metaphors.tagger import gold_labels
 from stimmung.models.metaphors.transformer import by_word, windows_of
 from stimmung.models.neural.loop import Schedule, Task, Trainer, digest
-from stimmung.models.transformer.network import PieceScorer
+from stimmung.models.transformer.network import PieceScorer, scoring_batches
 from stimmung.models.transformer.wording import Pieces
 from stimmung.schemas.sentences import Sentence
-
-_SCORED_AT_ONCE = 64
 
 
 def fine_tune(
@@ -74,8 +72,8 @@ def _word_logits(
 
 
 def _piece_logits(network: PieceScorer, windows: Sequence[Pieces]) -> list[Floats]:
-    order, found = np.argsort(lengths_of([window.ids for window in windows])), {}
-    for rows in np.split(order, range(_SCORED_AT_ONCE, len(order), _SCORED_AT_ONCE)):
+    found = {}
+    for rows in scoring_batches(windows):
         logits, mask = network.by_piece([windows[row] for row in rows])
         for row, own, is_real in zip(rows, logits, mask, strict=True):
             found[row] = own[is_real, 0].cpu().numpy()

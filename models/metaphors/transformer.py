@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from hashlib import blake2b
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -12,9 +11,9 @@ from scipy.special import expit
 
 from stimmung.models import extras
 from stimmung.models.arrays import Floats, lengths_of
-from stimmung.models.base import GRAPH_FILE, TOKENIZER_FILE
 from stimmung.models.metaphors.tagger import Guess, Tagger
 from stimmung.models.metaphors.words import spaced
+from stimmung.models.transformer import files
 from stimmung.models.transformer.model import session_of
 from stimmung.models.transformer.wording import Pieces
 from stimmung.schemas.sentences import Sentence
@@ -43,17 +42,14 @@ class Transformer(Tagger):
         self.find(["Ready"])
 
     def save(self, folder: Path) -> None:
-        (folder / GRAPH_FILE).write_bytes(self.graph)
-        (folder / TOKENIZER_FILE).write_bytes(self.tokenizer)
-        Tagger.save(replace(self, graph=b"", tokenizer=b"", digest=self._digest()), folder)
+        files.write(folder, self.graph, self.tokenizer)
+        digest = files.digest(self.graph, self.tokenizer)
+        Tagger.save(replace(self, graph=b"", tokenizer=b"", digest=digest), folder)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         model = super().load(folder)
-        model.graph = (folder / GRAPH_FILE).read_bytes()
-        model.tokenizer = (folder / TOKENIZER_FILE).read_bytes()
-        if model._digest() != model.digest:
-            raise ValueError(f"{GRAPH_FILE} or {TOKENIZER_FILE} is not the file that was saved")
+        model.graph, model.tokenizer = files.read(folder, model.digest)
         return model
 
     def _guess(self, sentences: Sequence[Sentence]) -> Guess:
@@ -64,11 +60,6 @@ class Transformer(Tagger):
             found = [self._session.run(None, {"ids": ids[None]})[0].ravel() for ids, _ in windows]
             logits.append(by_word(len(one.words), windows, found))
         return Guess.above(self.threshold, expit(np.concatenate(logits)))
-
-    def _digest(self) -> str:
-        digest = blake2b(self.graph, digest_size=16)
-        digest.update(self.tokenizer)
-        return digest.hexdigest()
 
     @cached_property
     def _tokenizer(self) -> "Tokenizer":

@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from hashlib import blake2b
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -14,12 +13,13 @@ import numpy as np
 
 from stimmung.models import extras
 from stimmung.models.arrays import Floats, equally_long
-from stimmung.models.base import GRAPH_FILE, SETTINGS_FILE, TOKENIZER_FILE, Arrays
+from stimmung.models.base import SETTINGS_FILE, Arrays
 from stimmung.models.embeddings import Embeddings
 from stimmung.models.evidence import Evidence
 from stimmung.models.text.language import Language
 from stimmung.models.token_model import TokenModel
 from stimmung.models.tokens import TokenBatch
+from stimmung.models.transformer import files
 from stimmung.models.transformer.wording import to_pieces
 from stimmung.models.verdicts import RecentVerdicts, Verdict, joined
 from stimmung.schemas.messages import LABELS, Post
@@ -84,8 +84,7 @@ class TransformerModel(TokenModel):
 
     def save(self, folder: Path) -> None:
         super().save(folder)
-        (folder / GRAPH_FILE).write_bytes(self.graph)
-        (folder / TOKENIZER_FILE).write_bytes(self.tokenizer.encode())
+        files.write(folder, self.graph, self.tokenizer.encode())
 
     def _predict(self, batch: TokenBatch, posts: Sequence[Post]) -> Evidence:
         return self._recent.evidence(batch, posts, lambda some, _: self._verdicts(some))
@@ -107,10 +106,10 @@ class TransformerModel(TokenModel):
     def _load(cls, folder: Path, language: Language, arrays: Arrays) -> Self:
         written = (folder / SETTINGS_FILE).read_bytes()
         settings = msgspec.json.decode(written, type=Settings)
-        graph, tokenizer = ((folder / name).read_bytes() for name in (GRAPH_FILE, TOKENIZER_FILE))
+        graph, tokenizer = files.read(folder, settings.digest)
         model = cls(language, settings.encoder, graph, tokenizer.decode(), arrays["habits"])
-        if model._digest != settings.digest:
-            raise ValueError(f"{GRAPH_FILE} or {TOKENIZER_FILE} is not the file that was saved")
+        # Just checked, and slow to compute again.
+        model._digest = settings.digest
         return model
 
     def _arrays(self) -> Arrays:
@@ -121,9 +120,7 @@ class TransformerModel(TokenModel):
 
     @cached_property
     def _digest(self) -> str:
-        digest = blake2b(self.graph, digest_size=16)
-        digest.update(self.tokenizer.encode())
-        return digest.hexdigest()
+        return files.digest(self.graph, self.tokenizer.encode())
 
     @cached_property
     def _recent(self) -> RecentVerdicts:

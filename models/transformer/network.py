@@ -80,10 +80,15 @@ class PieceScorer(nn.Module):
 
     @torch.no_grad()
     def logits(self, posts: Sequence[Pieces]) -> Floats:
-        order = np.argsort(lengths_of([post.ids for post in posts]), kind="stable")
-        batches = np.split(order, range(_SCORED_AT_ONCE, len(order), _SCORED_AT_ONCE))
+        batches = scoring_batches(posts)
         found = torch.cat([self.by_post([posts[row] for row in rows]) for rows in batches])
-        return found.cpu().numpy()[np.argsort(order)]
+        return found.cpu().numpy()[np.argsort(np.concatenate(batches))]
+
+
+def scoring_batches(posts: Sequence[Pieces]) -> list[Ints]:
+    """The posts' numbers, with like lengths together, so that there is little padding."""
+    order = np.argsort(lengths_of([post.ids for post in posts]), kind="stable")
+    return np.split(order, range(_SCORED_AT_ONCE, len(order), _SCORED_AT_ONCE))
 
 
 def fine_tune(

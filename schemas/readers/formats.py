@@ -74,12 +74,13 @@ def read_text(file: File, texts: Iterator[str], job: Job) -> Iterator[Row]:
 
 
 def _read_sentences(first: Sequence[Line], lines: Iterator[Line], job: Job) -> Iterator[Row]:
-    is_json = _ARRAY.match(first[0].text) or _looks_like_json_lines(first) or _spans_lines(first)
-    if not is_json and (rows := read_conll(first, lines)):
+    if _ARRAY.match(first[0].text) or _looks_like_json_lines(first) or _spans_lines(first):
+        raise no_sentences(first[0].text)
+    if rows := read_conll(first, lines):
         return rows
     # Its own advice is about options for posts.
     with suppress(StimmungError):
-        if not is_json and (rows := read_delimited(first, lines, job, expected=True)):
+        if rows := read_delimited(first, lines, job, expected=True):
             return rows
     raise no_sentences(first[0].text)
 

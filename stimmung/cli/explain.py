@@ -3,13 +3,12 @@ from heapq import nlargest
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
-from uuid import uuid4
 
 import click
 
 from stimmung.cli import options
 from stimmung.cli.intake import Intake, progress
-from stimmung.schemas.decoding import EXAMPLES, POSTS, Example, to_post
+from stimmung.schemas.decoding import EXAMPLES, POSTS, Example
 from stimmung.schemas.errors import StimmungError
 from stimmung.schemas.messages import Post, encode
 
@@ -74,8 +73,7 @@ def explain(
     if errors:
         explanations = _worst_errors(explainer, files, count, intake)
     else:
-        typed = (to_post({"text": one, "lang": intake.options.lang}, str(uuid4())) for one in texts)
-        records = chain(typed, intake.records(files, POSTS))
+        records = chain(intake.typed(texts), intake.records(files, POSTS))
         explanations = (explainer.explain(one) for one in records if isinstance(one, Post))
     for explanation in explanations:
         click.echo(encode(explanation)) if as_json else print_explanation(explanation)

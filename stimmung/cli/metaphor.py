@@ -12,6 +12,7 @@ from stimmung.cli import options
 from stimmung.cli.corpora import read_sentences, splits_in
 from stimmung.cli.intake import Intake, progress
 from stimmung.cli.logs import show_log
+from stimmung.cli.methods import checkpoint_for, seed, usable
 from stimmung.cli.output import Destination, writing
 from stimmung.models.metaphors.methods import MAX_WINDOW, METHODS
 from stimmung.schemas.decoding import POSTS
@@ -125,9 +126,7 @@ def metaphor() -> None:
     show_default="5e-5",
     help="At its peak.",
 )
-@click.option(
-    "--seed", type=click.IntRange(0, 2**32), metavar="N", help="For another draw of chance."
-)
+@seed
 @options.reading_plainly
 def train(
     name: str,
@@ -147,11 +146,9 @@ def train(
     manifests.check_destination(output, "metaphors")
     estimator = METHODS[name].estimator()
     given = {option: value for option, value in settings.items() if value is not None}
-    for unused in sorted(given.keys() - estimator.get_params()):
-        click.echo(f"{name} has no use for --{unused.replace('_', '-')}.", err=True)
-        del given[unused]
+    given = usable(name, given, estimator.get_params())
     if "checkpoint" in estimator.get_params():
-        given["checkpoint"] = Path(f"{output.resolve()}.checkpoint")
+        given["checkpoint"] = checkpoint_for(output)
     sentences, held_out = read_sentences(files, intake), read_sentences(dev, intake) if dev else []
     click.echo(f"Training {name} on {len(sentences):,} sentences.", err=True)
     show_log()

@@ -1,6 +1,7 @@
 """Lists the methods, and has the options by which `train` and `compare` set them up."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from pathlib import Path
 from typing import Any
 
 import click
@@ -71,14 +72,14 @@ _learning_rate = click.option(
 _sample = click.option(
     "--sample", type=click.IntRange(min=10), metavar="N", help="Train on N of the posts."
 )
-_seed = click.option(
+seed = click.option(
     "--seed", type=click.IntRange(0, 2**32), metavar="N", help="For another draw of chance."
 )
 
 
 def method_options(command: options.Command) -> options.Command:
     """The command passes what these give on to `parameters`."""
-    tuning = _vectors, _dimensions, _encoder, _epochs, _learning_rate, _sample, _seed
+    tuning = _vectors, _dimensions, _encoder, _epochs, _learning_rate, _sample, seed
     for option in reversed((_lexicon, _auto_lexicon, _search, analysis, *tuning)):
         command = option(command)
     return command
@@ -98,6 +99,17 @@ def parameters(
         "vectors": vectors and intake.vectors(vectors),
     }
     return {name: value for name, value in given.items() if value}
+
+
+def usable(method: str, given: dict[str, Any], known: Collection[str]) -> dict[str, Any]:
+    """Names the options that it leaves out."""
+    for unused in sorted(given.keys() - known):
+        click.echo(f"{method} has no use for --{unused.replace('_', '-')}.", err=True)
+    return {name: value for name, value in given.items() if name in known}
+
+
+def checkpoint_for(output: Path) -> Path:
+    return Path(f"{output.resolve()}.checkpoint")
 
 
 @click.command()

@@ -8,7 +8,7 @@ from stimmung.cli import options
 from stimmung.cli.corpora import Corpora
 from stimmung.cli.intake import Intake, progress
 from stimmung.cli.logs import show_log
-from stimmung.cli.methods import method_options, parameters
+from stimmung.cli.methods import checkpoint_for, method_options, parameters, usable
 from stimmung.models.methods import CLASSIFIERS, EMBEDDINGS, METHODS, PARTS
 from stimmung.schemas.decoding import Example
 from stimmung.schemas.messages import Post
@@ -84,10 +84,7 @@ def train(
     method.check_installed()
     method.check_parts(without)
     manifests.check_destination(output)
-    given = parameters(intake, **settings)
-    for unused in sorted(given.keys() - set(method.options)):
-        click.echo(f"{name} has no use for --{unused.replace('_', '-')}.", err=True)
-        del given[unused]
+    given = usable(name, parameters(intake, **settings), method.options)
     if without:
         given["without"] = without
 
@@ -108,7 +105,7 @@ def train(
     if others := [corpora.examples([file], lang)[1] for file in given.pop("also", ())]:
         data["also"] = [[(one.post, one.label) for one in corpus] for corpus in others]
     if "epochs" in method.options or "teacher" in given:
-        given["checkpoint"] = Path(f"{output.resolve()}.checkpoint")
+        given["checkpoint"] = checkpoint_for(output)
     count = len(examples[: given.get("sample")]) + len(data.get("unlabelled", ()))
     click.echo(f"Training {name} on {count:,} posts in {lang}.", err=True)
     estimator = method.estimator(lang=lang, **given)
