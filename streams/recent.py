@@ -2,7 +2,6 @@
 
 from collections import OrderedDict
 from collections.abc import Iterator
-from itertools import islice
 
 
 class Recent:
@@ -20,7 +19,3 @@ class Recent:
         self._members.update(dict.fromkeys(members))
         while len(self._members) > self._size:
             self._members.popitem(last=False)
-
-    def latest(self, count: int) -> list[str]:
-        """Oldest first."""
-        return list(islice(reversed(self._members), count))[::-1]

@@ -53,11 +53,19 @@ def commit(rkey, text=None, *, at=1_700_000_000, operation="create", did="did:pl
     return {"did": did, "time_us": round(at * 1e6), "kind": "commit", "commit": fields}
 
 
+def tid(at):
+    """The key of a Bluesky record that was written at this Unix time."""
+    number = round(at * 1e6) << 10
+    return "".join("234567abcdefghijklmnopqrstuvwxyz"[number >> n & 31] for n in range(60, -1, -5))
+
+
 def in_v2(event):
     time = datetime.fromtimestamp(event["time_us"] / 1e6, UTC).isoformat(timespec="microseconds")
     kind = f"network.bsky.jetstream.subscribeEvents#{event['kind']}"
-    details = event.get("commit") or {"account": event["account"]}
-    payload = {"$type": kind, "did": event["did"], "seq": 1, "time": time, **details}
+    details = event.get("commit") or {event["kind"]: event[event["kind"]]}
+    payload = {"$type": kind, "did": event["did"], "time": time, **details}
+    if "cursor" in event:
+        payload["seq"] = event["cursor"]
     return {"$type": "message", "payload": payload}
 
 

@@ -9,6 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 from urllib.parse import parse_qs, urlsplit
 
+from helpers import in_v2
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.server import serve
 
@@ -134,3 +135,36 @@ class Jetstream(Server):
 
         server = serve(handle, "127.0.0.1", 0, process_request=handshake, compression=None)
         return server, f"ws://127.0.0.1:{server.socket.getsockname()[1]}"
+
+
+class ReplayingJetstream(Jetstream):
+    """Answers cursors as Jetstream does, from one list of events for each connection.
+
+    A time is answered from the start of the segment, which here is the list's first event. A number
+    is inclusive. `protocol` is v2, v1, or legacy, which is v1 without numbers.
+    """
+
+    def __init__(self, *archives, protocol="v2"):
+        super().__init__(*archives)
+        self.cursors = []
+        self._protocol = protocol
+
+    def _script_for(self, target, authorization, body=None):
+        url, is_v2 = urlsplit(target), self._protocol == "v2"
+        if not is_v2 and url.path != "/subscribe":
+            return Answer(404)
+        if not self.scripts:
+            return Answer(403)
+        events = self.scripts.popleft()
+        cursor = int(parse_qs(url.query).get("cursor", [0])[0])
+        self.cursors.append("time" if cursor >= 10**15 else cursor)
+        if 0 < cursor < 10**15:
+            if cursor < events[0]["cursor"] and is_v2:
+                return Answer(400, {"error": "CursorTooOld"})
+            if cursor > events[-1]["cursor"]:
+                notice = {"$type": "message", "payload": {"$type": "#info", "name": "FutureCursor"}}
+                return [notice, STALL] if is_v2 else [STALL]
+            events = [event for event in events if event["cursor"] >= cursor]
+        if self._protocol == "legacy":
+            return [{key: one[key] for key in one.keys() - {"cursor"}} for one in events]
+        return [*map(in_v2, events)] if is_v2 else events

@@ -9,13 +9,14 @@ from itertools import count
 import pytest
 import services
 import trustme
-from helpers import commit, in_v2, status
+from helpers import commit, in_v2, status, tid
 from loopback import BREAK, STALL, Answer, HttpServer, Jetstream
 
+from stimmung.schemas.decoding import Skip
 from stimmung.schemas.errors import InvalidRecordError, StimmungError
-from stimmung.schemas.messages import Post
+from stimmung.schemas.messages import Deletion, Post
 from stimmung.streams.feeds.access import Token
-from stimmung.streams.feeds.base import AuthorGone, Disconnected, Gap, Position
+from stimmung.streams.feeds.base import AuthorGone, Disconnected, Gap, Notice, Position
 from stimmung.streams.feeds.bluesky import Bluesky
 from stimmung.streams.feeds.mastodon import Mastodon
 from stimmung.streams.feeds.reconnecting import follow
@@ -46,7 +47,7 @@ class Followed:
 
     @property
     def texts(self):
-        return [event.get("text", "deleted") for event in self.of(dict)]
+        return [getattr(message, "text", "deleted") for message in self.of(Post | Deletion)]
 
 
 def event(name, data):
@@ -54,7 +55,7 @@ def event(name, data):
 
 
 def tweet(text):
-    return {"data": {"id": "1", "text": text, "created_at": datetime.now(UTC).isoformat()}}
+    return {"data": {"id": text, "text": text, "created_at": datetime.now(UTC).isoformat()}}
 
 
 @pytest.mark.parametrize("envelope", [dict, in_v2])
@@ -79,7 +80,7 @@ def test_bluesky_resumes_after_a_drop_a_stall_and_errors(envelope):
         followed = Followed(Bluesky(server.url, stall_seconds=1))
     assert followed.texts == ["one", "two", "three", "late"]
     queries = [one.query for one in server.requests if one.path not in server.pages]
-    filters = {"collections": ["app.bsky.feed.post"], "kinds": ["commit", "account"]}
+    filters = {"collections": ["app.bsky.feed.post"], "kinds": ["commit", "account", "sync"]}
     assert queries[0].pop("maxMessageSizeBytes")
     assert queries[0] == (
         filters if envelope is in_v2 else {"wantedCollections": filters["collections"]}
@@ -89,7 +90,7 @@ def test_bluesky_resumes_after_a_drop_a_stall_and_errors(envelope):
     assert [gap.end - gap.start for gap in followed.of(Gap)] == [timedelta(hours=1)]
     assert followed.of(AuthorGone) == [AuthorGone("at://did:plc:a/")]
     assert len(followed.of(InvalidRecordError)) == 1
-    assert followed.waits == pytest.approx([0.25, 0.5, 1, 7, 1, 2, 4], rel=0.21)
+    assert followed.waits == pytest.approx([0.25, 0.25, 1, 7, 0.25, 0.5, 0.25], rel=0.21)
     for index, cause in (1, "silent for 1 s"), (2, "HTTP 503"), (4, "ConsumerTooSlow"):
         assert cause in followed.of(Disconnected)[index].cause
     assert "HTTP 400 'InvalidRequest'" in followed.error
@@ -123,6 +124,90 @@ def test_mastodon_counts_each_drop_as_a_gap():
     assert "read:statuses" in followed.error
 
 
+def test_only_new_posts_reset_the_wait():
+    def posts(*texts):
+        return [event("update", status(text, text)) for text in texts]
+
+    busy = Answer(429)
+    scripts = posts("a"), posts("b"), [], posts("b"), posts("a"), posts("c"), busy, posts("d"), busy
+    with HttpServer(*scripts, REFUSAL) as server:
+        followed = Followed(Mastodon(server.url, TOKEN))
+    assert followed.waits == pytest.approx([0.25, 0.25, 0.5, 1, 2, 0.25, 60, 0.25, 120], rel=0.21)
+
+
+def test_old_posts_that_follow_a_repair_are_skipped():
+    def post(text, written, rev, did="did:plc:a"):
+        made = commit(tid(written), text, did=did)
+        made["commit"]["rev"] = rev
+        return in_v2(made)
+
+    sync = {"did": "did:plc:a", "time_us": AT * 10**6, "kind": "sync", "sync": {"rev": "r1"}}
+    events = (
+        *(in_v2(sync), post("resent", AT - 600, "r1"), post("caused the repair", AT - 2, "r1")),
+        *(post("slow upload", AT - 300, "r2"), post("another's", AT - 300, "r1", "did:plc:b")),
+    )
+    with Jetstream(events, Answer(400)) as server:
+        followed = Followed(Bluesky(server.url))
+    assert followed.texts == ["caused the repair", "slow upload", "another's"]
+    assert Skip("resent after a repair") in followed.items
+
+
+def following_mastodon(timeline, disabled, readable=()):
+    """Follows a server on which some timelines are disabled, and whose REST API has `readable`."""
+    access = {
+        feeds: {
+            origin: "disabled" if f"{feeds}.{origin}" in disabled else "authenticated"
+            for origin in ("local", "remote")
+        }
+        for feeds in ("live_feeds", "hashtag_feeds")
+    }
+    with HttpServer([], [], REFUSAL) as server:
+        server.pages["/api/v2/instance"] = Answer(
+            200, {"configuration": {"timelines_access": access}}
+        )
+        for path in "public", "tag/gr%C3%BC%C3%9Fe":
+            server.pages[f"/api/v1/timelines/{path}"] = Answer(200, list(readable))
+        return Followed(Mastodon(server.url, TOKEN, timeline))
+
+
+LIVE, HASHTAGS = (
+    ("live_feeds.local", "live_feeds.remote"),
+    ("hashtag_feeds.local", "hashtag_feeds.remote"),
+)
+
+
+@pytest.mark.parametrize(
+    ("timeline", "disabled", "advice"),
+    [
+        ("public", LIVE, "use one --hashtag (without --keyword or --timeline), --timeline home"),
+        ("local", LIVE[:1], "use --timeline remote, one --hashtag"),
+        ("remote", LIVE[1:], "use --timeline local, one --hashtag"),
+        ("#grüße", HASHTAGS, "use --timeline local, --timeline remote, --timeline home"),
+    ],
+)
+def test_a_disabled_timeline_is_refused_with_advice(timeline, disabled, advice):
+    followed = following_mastodon(timeline, disabled)
+    assert (advice in followed.error, followed.items) == (True, [])
+
+
+@pytest.mark.parametrize(
+    ("timeline", "disabled", "readable", "notices"),
+    [
+        ("public", LIVE[1:], [], 1),
+        ("#grüße", HASHTAGS[1:], [], 1),
+        ("#grüße", LIVE, [], 0),
+        ("local", LIVE[1:], [], 0),
+        ("home", LIVE + HASHTAGS, [], 0),
+        ("public", LIVE, [status("1", "for an account with the permission")], 0),
+        ("#grüße", HASHTAGS, [status("1", "for an account with the permission")], 0),
+    ],
+)
+def test_a_timeline_with_posts_is_followed(timeline, disabled, readable, notices):
+    followed = following_mastodon(timeline, disabled, readable)
+    assert len(followed.of(Disconnected)) == 2
+    assert ["remote posts" in notice.text for notice in followed.of(Notice)] == [True] * notices
+
+
 def test_x_backs_off_as_it_documents_and_backfills_where_it_may():
     busy = Answer(429, {"connection_issue": "TooManyConnections"})
     scripts = (
@@ -136,7 +221,7 @@ def test_x_backs_off_as_it_documents_and_backfills_where_it_may():
     with HttpServer(*scripts) as server:
         followed = Followed(X(server.url, TOKEN, stall_seconds=1))
     assert followed.texts == ["one", "two", "three"]
-    assert followed.waits == pytest.approx([0.25, 0.5, 5, 10, 60, 120, 0.75], rel=0.21)
+    assert followed.waits == pytest.approx([0.25, 0.25, 5, 10, 60, 120, 0.25], rel=0.21)
     backfills = [one.query.get("backfill_minutes") for one in server.requests]
     assert backfills == [None, *[["1"]] * 6, None, None]
     assert "note_tweet" in server.requests[0].query["tweet.fields"][0]
@@ -146,7 +231,9 @@ def test_x_backs_off_as_it_documents_and_backfills_where_it_may():
 
 def test_x_refills_five_minutes_at_most():
     with HttpServer([], REFUSAL) as server:
-        followed = Followed(X(server.url, TOKEN), datetime.now(UTC) - timedelta(minutes=65))
+        followed = Followed(
+            X(server.url, TOKEN), Position(datetime.now(UTC) - timedelta(minutes=65))
+        )
     [gap] = followed.of(Gap)
     assert (gap.end - gap.start).total_seconds() == pytest.approx(3_600, abs=30)
 

@@ -5,7 +5,7 @@ import zipfile
 from datetime import UTC, datetime
 
 import pytest
-from helpers import commit, in_v2, status
+from helpers import commit, in_v2, status, tid
 
 from stimmung.schemas.decoding import EXAMPLES, FEEDBACK, POSTS, Skip
 from stimmung.schemas.messages import Deletion
@@ -105,6 +105,46 @@ def test_jetstream(records, envelope):
     assert (post.text, post.created_at, post.lang) == (ESCAPED, TIME, None)
     assert (post.meta, edit.revision > post.revision) == ({"declared_lang": "de"}, True)
     assert other == Skip("not a post")
+
+
+@pytest.mark.parametrize(
+    ("key_age", "claimed_age", "age"),
+    [
+        (86_400, 86_400, 86_400),
+        (300, 10**7, 300),
+        (86_400, -(10**7), 86_400),
+        (86_400, None, 86_400),
+        (30, 30, 0),
+        (1, 10**7, 0),
+        (10**7, 1, 0),
+        (-3_600, -3_600, 0),
+    ],
+)
+def test_a_resent_bluesky_post_keeps_its_own_time(records, key_age, claimed_age, age):
+    now = TIME.timestamp()
+    claimed = claimed_age and datetime.fromtimestamp(now - claimed_age, UTC).isoformat()
+    event = commit(tid(now - key_age), "a", at=now, createdAt=claimed)
+    in_second, in_first = records("a", lines(in_v2(event), event), POSTS)
+    assert (in_second.created_at.timestamp(), in_first.created_at) == (now - age, TIME)
+
+
+@pytest.mark.parametrize("options", [{}, {"format": "x-v2"}])
+def test_xs_batch_compliance_results(records, options):
+    times = {"created_at": V2["created_at"], "redacted_at": None}
+    results = [
+        {"id": ID, "action": "delete"},
+        {"id": int(ID), "action": "delete", "reason": "protected", "deleted_at": None, **times},
+        {"id": ID, "action": "delete", "reason": "scrub_geo", **times},
+        {"id": ID, "action": "scrub_geo", "reason": "geo_scrubbed", **times},
+        {"id": ID, "action": "rehydrate", "reason": "tweet_edited", **times},
+        {"id": "one", "error": "invalid_id"},
+        {"id": ID, "action": "delete", "text": "a user's own"},
+        {"id": "", "action": "delete"},
+    ]
+    first, second, *skips, own, broken = records("a.json", lines(*results), POSTS, **options)
+    assert first == second == Deletion(id=ID, deleted=True)
+    assert [skip.reason.split()[0] for skip in skips] == ["location", "location", "edited", "id"]
+    assert (own.text, broken.line) == ("a user's own", 8)
 
 
 def test_mastodon_events(records):

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 
 import pytest
 from deployment import AGENTS, eventually
-from helpers import commit, parse_lines, read_lines, status
+from helpers import commit, in_v2, parse_lines, read_lines, status, tid
 from loopback import STALL, Answer, HttpServer, Jetstream
 
 from stimmung.schemas.messages import Deletion, Post
@@ -161,13 +161,16 @@ def test_ingest_saves_its_cursor_and_raw_takes_a_platforms_events(deployment, st
         status("m1", "secret", visibility="direct"),
         page,
         commit("3", "What a day", langs=["de"]),
+        in_v2(commit(old := tid(1_690_000_000), "Resent after a repair")),
+        {"id": "x3", "action": "delete", "reason": "suspended"},
     )
     deployment.send("raw", [json.dumps(event).encode() for event in sent])
-    labels = deployment.labels([uri(1), uri(9), uri(3), "x1", "x2"])
+    labels = deployment.labels([uri(1), uri(9), uri(3), "x1", "x2", uri(old), "x3"])
+    assert (labels[uri(old)]["created_at"][:7], labels["x3"]["deleted"]) == ("2023-07", True)
     assert (labels[uri(1)]["label"], labels[uri(9)]["deleted"]) == ("positive", True)
     assert (labels["x1"]["text"], labels[uri(3)]["lang"]) == ("a &lt; b", "en")
     assert (len(labels), worker.metric("skipped_total"), deployment.count("dead-letters")) == (
-        5,
+        7,
         1,
         0,
     )

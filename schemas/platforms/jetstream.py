@@ -1,8 +1,10 @@
 """Bluesky's Jetstream, in the envelopes of both its protocols."""
 
+import re
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from stimmung.schemas.decoding import Event, Fields, Skip, filled, validate
 from stimmung.schemas.errors import InvalidRecordError
@@ -11,11 +13,19 @@ from stimmung.schemas.spellings import parse_language, parse_time
 
 COLLECTION = "app.bsky.feed.post"
 _EPOCH = datetime.fromtimestamp(0, UTC)
+# A post's key is a timestamp identifier (TID): microseconds and ten more bits, in base 32.
+_TID = re.compile("[2-7ab][2-7a-z]{12}")
+_TID_DIGITS = str.maketrans("234567abcdefghijklmnopqrstuvwxyz", "0123456789abcdefghijklmnopqrstuv")
+# A new post reaches the server within this time.
+_USUAL_DELAY = timedelta(minutes=1)
+# Jetstream takes a larger cursor for a time.
+_MAX_SEQ = 10**15 - 1
 
 
 class _Record(Struct):
     text: str = ""
     langs: list[str] | None = None
+    created_at: object = field(default=None, name="createdAt")
 
 
 class _Commit(Struct):
@@ -46,6 +56,20 @@ def time_of(body: Fields) -> datetime | None:
     return parse_time(time, "time") if time else None
 
 
+def seq_of(record: Fields) -> int | None:
+    """Returns the number that the server gave the event. Older servers of protocol v1 give none."""
+    # In v1, the `seq` inside an account event is the relay's, and no cursor for this server.
+    payload = record.get("payload")
+    seq = payload.get("seq") if isinstance(payload, dict) else record.get("cursor")
+    return seq if type(seq) is int and 0 < seq <= _MAX_SEQ else None
+
+
+def is_just_written(body: Fields) -> bool:
+    """Tells whether a commit's key shows that its record was written as the server saw it."""
+    written, seen = _time_in_key(str(body.get("rkey"))), time_of(body)
+    return bool(written and seen and seen - written <= _USUAL_DELAY)
+
+
 def microseconds(time: datetime) -> int:
     return (time - _EPOCH) // timedelta(microseconds=1)
 
@@ -60,6 +84,8 @@ def events(record: Fields) -> list[Event]:
         return [{"id": post_id, "deleted": True}]
     if commit.record is None:
         raise InvalidRecordError("missing field `record`")
+    if time and commit.operation == "create" and "time_us" not in body:
+        time = _time_of_creation(commit.rkey, commit.record, time)
     post = filled(
         id=post_id,
         text=commit.record.text,
@@ -69,3 +95,30 @@ def events(record: Fields) -> list[Event]:
         meta=filled(**{DECLARED_LANG: parse_language((commit.record.langs or [""])[0])}),
     )
     return [post]
+
+
+def _time_of_creation(rkey: str, record: _Record, seen: datetime) -> datetime:
+    """Returns the time at which the server saw a post, unless the post is clearly older.
+
+    When Jetstream repairs its copy of an account, protocol v2 sends all the account's records
+    again, as `create` events with the present time and no mark. The author's client chooses both
+    the key and `createdAt`, so a post is taken to be old only if neither says that it is new.
+    """
+    written = _time_in_key(rkey)
+    if not written or seen - written <= _USUAL_DELAY:
+        return seen
+    with suppress(InvalidRecordError):
+        if (claimed := parse_time(record.created_at, "createdAt")) - seen <= _USUAL_DELAY:
+            written = max(written, claimed)
+    return written if seen - written > _USUAL_DELAY else seen
+
+
+def _time_in_key(rkey: str) -> datetime | None:
+    """Reads the time in a record's key, if that is a timestamp identifier.
+
+    >>> _time_in_key("3l25zusnsfck2").isoformat(), _time_in_key("self")
+    ('2024-08-20T16:31:35.793000+00:00', None)
+    """
+    if not _TID.fullmatch(rkey):
+        return None
+    return _EPOCH + timedelta(microseconds=int(rkey.translate(_TID_DIGITS), 32) >> 10)

@@ -1,4 +1,4 @@
-"""X's API v2: result pages, stream messages, and posts as twarc2 flattens them."""
+"""X's API v2: result pages, stream messages, compliance results, and twarc2's flattened posts."""
 
 from collections.abc import Mapping
 
@@ -6,6 +6,7 @@ from msgspec import Struct, field
 
 from stimmung.schemas.decoding import Event, Fields, Skip, filled, validate
 from stimmung.schemas.escapes import unescape_html
+from stimmung.schemas.platforms import x_compliance
 
 _POST_KEYS = frozenset(
     (
@@ -71,6 +72,8 @@ def recognises(record: Fields) -> bool:
         # Other systems have an `author_id` too, but not beside an id as long as X's.
         is_like_x = "author_id" in record and len(str(record.get("id"))) > 15
         return not _POST_KEYS.isdisjoint(record) or (is_like_x and "source" not in record)
+    if x_compliance.recognises(record):
+        return True
     if isinstance(meta := record.get("meta"), dict) and "result_count" in meta:
         return True
     is_response = record.keys() <= {"data", "includes", "meta", "errors", *_POST_KEYS}
@@ -82,6 +85,8 @@ def recognises(record: Fields) -> bool:
 def events(record: Fields) -> list[Event]:
     if "text" in record:
         return [_event(validate(record, _Post), {}, {})]
+    if x_compliance.recognises(record):
+        return [x_compliance.event(record)]
     response = validate(record, _Response)
     if not response.data:
         return [Skip("not a post")]

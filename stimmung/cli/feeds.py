@@ -52,7 +52,7 @@ class FeedOptions:
 
             return X(url, Token(token), self.rule, self.stall_seconds)
         if not url:
-            raise click.UsageError("Name the token's server, like --url mastodon.social.")
+            raise click.UsageError("Name the server of the token's account with --url HOST.")
         from stimmung.streams.feeds.mastodon import Mastodon
 
         timeline = self.timeline or (f"#{lone_hashtag}" if lone_hashtag else "public")
@@ -72,7 +72,7 @@ def feed_options(command: Command) -> Command:
         "--timeline",
         type=click.Choice(["public", "local", "remote", "home"]),
         show_default="a lone hashtag's, or else public",
-        help="For mastodon.",
+        help="For mastodon. Some servers disable all but home and hashtags.",
     )
     @click.option("--rule", multiple=True, help="For x: what it is to send; may be repeated.")
     @click.option("--from-now", is_flag=True, help="Do not go on where the feed was left.")

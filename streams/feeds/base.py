@@ -2,14 +2,15 @@
 
 import random
 from collections.abc import Iterator, Mapping
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import Enum, auto
 from typing import Final, NamedTuple, Protocol
 
-from stimmung.schemas.decoding import Event
+from stimmung.schemas.decoding import Event, Skip
 from stimmung.schemas.errors import InvalidRecordError
 
 CONNECT_SECONDS: Final = 10
+SENT_TWICE: Final = Skip("sent twice")
 
 
 class Connected(NamedTuple):
@@ -22,9 +23,21 @@ class Disconnected(NamedTuple):
 
 
 class Position(NamedTuple):
-    """All that was sent up to this time has been given."""
+    """All that was sent up to this time has been given.
+
+    The other fields are for Jetstream. `seq` is the server's number for the event at `time`. Of a
+    replay, what is older than `earliest` is dropped, and the rest is checked for repeats by id.
+    """
 
     time: datetime
+    seq: int | None = None
+    earliest: datetime | None = None
+
+
+class Notice(NamedTuple):
+    """Something about the feed that its user should know."""
+
+    text: str
 
 
 class Gap(NamedTuple):
@@ -40,7 +53,8 @@ class AuthorGone(NamedTuple):
     id_prefix: str
 
 
-Item = Event | InvalidRecordError | Connected | Disconnected | Position | Gap | AuthorGone
+Report = InvalidRecordError | Connected | Disconnected | Position | Gap | Notice
+Item = Event | AuthorGone | Report
 
 
 class Trouble(Enum):
@@ -78,9 +92,13 @@ USUAL_BACKOFFS: Final = {
 
 class Feed(Protocol):
     name: str
-    # Free of secrets. It tells this feed's cursor from others.
+    # Free of secrets.
     address: str
+    # Whether every server has the same posts, so that one cursor serves them all.
+    is_same_everywhere: bool
+    # How far before its position a resumed feed may start.
+    overlap: timedelta
     backoffs: Mapping[Trouble, Backoff]
 
-    def listen(self, since: datetime | None) -> Iterator[Item]:
+    def listen(self, since: Position | None) -> Iterator[Item]:
         """One connection, which ends in `DroppedError`, or in `StimmungError` if it is refused."""

@@ -1,13 +1,16 @@
 """Bluesky's Jetstream, which needs no login and replays about 36 hours."""
 
-from collections.abc import Iterator, Mapping
-from datetime import UTC, datetime, timedelta
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from datetime import datetime, timedelta
+from itertools import chain
+from typing import NamedTuple
 from urllib.parse import urlencode
 
 from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
 from websockets.sync.client import ClientConnection, connect
 
-from stimmung.schemas.decoding import Fields, parse_json
+from stimmung.schemas.decoding import Fields, Skip, parse_json
 from stimmung.schemas.errors import InvalidRecordError
 from stimmung.schemas.platforms import jetstream
 from stimmung.schemas.readers.lines import MAX_LINE_CHARS
@@ -15,65 +18,107 @@ from stimmung.streams.feeds import http
 from stimmung.streams.feeds.access import is_loopback, parse_address
 from stimmung.streams.feeds.base import (
     CONNECT_SECONDS,
+    SENT_TWICE,
     USUAL_BACKOFFS,
     AuthorGone,
     Backoff,
     Connected,
     DroppedError,
-    Gap,
     Item,
     Position,
     Trouble,
 )
+from stimmung.streams.feeds.positions import PositionTracker
+from stimmung.streams.recent import Recent
 
 _URL = "wss://jetstream.us-east.bsky.network"
 _V1, _V2 = "/subscribe", "/xrpc/network.bsky.jetstream.subscribeEvents"
 _STALL_SECONDS = 30
-# The cursor is a time, as a sequence number holds for one server only. Servers' clocks differ.
+# A time cursor starts this much early, as servers' clocks differ and some reorder their events.
 _STEP_BACK = timedelta(seconds=5)
-# The network is never quiet for this long.
-_LONGEST_PAUSE = timedelta(seconds=30)
+_REPAIRS_REMEMBERED = 1_000
+
+
+class _Event(NamedTuple):
+    record: Fields
+    kind: str
+    body: Fields
+    time: datetime | None
+    seq: int | None
+
+
+class _SilenceError(DroppedError):
+    """The server has sent nothing for too long."""
+
+
+class _UnusableSeqError(Exception):
+    """The server no longer has the event with this number, or numbers its events anew."""
 
 
 class Bluesky:
     """An address without a path is asked for the newer protocol first."""
 
     name = "bluesky"
+    is_same_everywhere = True
+    overlap = _STEP_BACK
     backoffs: Mapping[Trouble, Backoff] = USUAL_BACKOFFS
 
     def __init__(self, url: str | None = None, stall_seconds: float | None = None) -> None:
         self._url = parse_address(url or _URL, "ws", "wss")
         self.address = self._url.geturl()
         self._stall_seconds = stall_seconds or _STALL_SECONDS
+        self._repairs = Recent(_REPAIRS_REMEMBERED)
 
-    def listen(self, since: datetime | None) -> Iterator[Item]:
+    def listen(self, since: Position | None) -> Iterator[Item]:
+        """Resumes by sequence number where the server confirms it, and otherwise by time.
+
+        A server may answer a time from up to an hour earlier, so the number is much quicker.
+        """
         try:
-            with self._connect(since) as socket:
+            if since and since.seq:
+                with suppress(_UnusableSeqError):
+                    yield from self._listen_from_seq(since)
+            cursor = jetstream.microseconds(since.time - _STEP_BACK) if since else None
+            with self._connect(cursor) as socket:
                 yield Connected()
-                yield from self._items(socket, since)
+                yield from self._items(self._events(socket), since, drops_old=True)
         except ConnectionClosed:
             raise DroppedError("the server closed the connection") from None
         except (OSError, WebSocketException) as error:
             raise DroppedError(http.network_cause(error)) from None
 
-    def _connect(self, since: datetime | None) -> ClientConnection:
-        if self._url.path:
-            return self._subscribe(self._url.path, since)
+    def _listen_from_seq(self, since: Position) -> Iterator[Item]:
         try:
-            return self._subscribe(_V2, since)
+            socket = self._connect(since.seq)
+        except http.RefusedError as error:
+            # Protocol v2 refuses a number that is too old, but moves a time forward.
+            raise _UnusableSeqError if error.status == 400 else error from None
+        with socket:
+            yield Connected()
+            events = self._events(socket)
+            first = _first_with_time(events)
+            if not first or not _follows_on(first, since):
+                raise _UnusableSeqError
+            yield from self._items(chain([first], events), since, drops_old=False)
+
+    def _connect(self, cursor: int | None) -> ClientConnection:
+        if self._url.path:
+            return self._subscribe(self._url.path, cursor)
+        try:
+            return self._subscribe(_V2, cursor)
         except http.RefusedError as error:
             if error.status != 404:
                 raise
-        return self._subscribe(_V1, since)
+        return self._subscribe(_V1, cursor)
 
-    def _subscribe(self, path: str, since: datetime | None) -> ClientConnection:
+    def _subscribe(self, path: str, cursor: int | None) -> ClientConnection:
         query: dict[str, object] = {"wantedCollections": jetstream.COLLECTION}
         if path.endswith(_V2):
-            query = {"collections": jetstream.COLLECTION, "kinds": ["commit", "account"]}
+            query = {"collections": jetstream.COLLECTION, "kinds": ["commit", "account", "sync"]}
         # No post is this large, and one such event would end every connection that reaches it.
         query["maxMessageSizeBytes"] = MAX_LINE_CHARS // 2
-        if since:
-            query["cursor"] = jetstream.microseconds(since - _STEP_BACK)
+        if cursor:
+            query["cursor"] = cursor
         try:
             return connect(
                 self._url._replace(path=path, query=urlencode(query, doseq=True)).geturl(),
@@ -93,31 +138,89 @@ class Bluesky:
                 answer.status_code, headers, answer.body.decode(errors="replace")
             ) from None
 
-    def _items(self, socket: ClientConnection, awaited: datetime | None) -> Iterator[Item]:
+    def _events(self, socket: ClientConnection) -> Iterator[_Event | InvalidRecordError]:
         while True:
             try:
                 frame = socket.recv(self._stall_seconds, decode=False)
             except TimeoutError:
-                raise DroppedError(f"silent for {self._stall_seconds:g} s") from None
+                raise _SilenceError(f"silent for {self._stall_seconds:g} s") from None
             try:
                 record = parse_json(frame)
                 kind, body = jetstream.unwrapped(record)
                 if kind == "error":
                     raise DroppedError(http.explanation(body))
-                time = jetstream.time_of(body)
-                # From a cursor in the future, a server would start live.
-                time = time and min(time, datetime.now(UTC))
-                # A server moves a cursor that is too old forward; protocol v1 does not say so.
-                if time and awaited and time - awaited > _LONGEST_PAUSE:
-                    yield Gap(awaited, time)
-                awaited = None if time else awaited
-                yield from (
-                    [_author_gone(body)] if _is_deleted(kind, body) else jetstream.events(record)
-                )
-                if time:
-                    yield Position(time)
+                yield _Event(record, kind, body, jetstream.time_of(body), jetstream.seq_of(record))
             except InvalidRecordError as error:
                 yield error
+
+    def _items(
+        self,
+        events: Iterator[_Event | InvalidRecordError],
+        since: Position | None,
+        *,
+        drops_old: bool,
+    ) -> Iterator[Item]:
+        tracker = PositionTracker(since, _STEP_BACK)
+        for event in events:
+            if isinstance(event, InvalidRecordError):
+                yield event
+                continue
+            # This comes first, as a repair may have begun in the part that is dropped.
+            if event.kind == "sync":
+                self._repairs.add(_revision(event.body))
+            moves = tracker.advance(event.time, event.seq) if event.time else []
+            if drops_old and event.time and tracker.is_old(event.time):
+                yield SENT_TWICE
+            else:
+                yield from self._contents(event)
+            yield from moves
+
+    def _contents(self, event: _Event) -> Sequence[Item]:
+        if _is_deleted(event.kind, event.body):
+            return [_author_gone(event.body)]
+        if self._is_resent(event.body):
+            return [Skip("resent after a repair")]
+        try:
+            return jetstream.events(event.record)
+        except InvalidRecordError as error:
+            return [error]
+
+    def _is_resent(self, body: Fields) -> bool:
+        """Tells whether this is one of the old records that follow an account's `sync` event.
+
+        They share that event's revision. So may the new post that made the repair necessary.
+        """
+        return (
+            body.get("operation") == "create"
+            and "rev" in body
+            and _revision(body) in self._repairs
+            and not jetstream.is_just_written(body)
+        )
+
+
+def _first_with_time(events: Iterator[_Event | InvalidRecordError]) -> _Event | None:
+    """Returns the first event that has a time, or None if the server has nothing to replay."""
+    with suppress(_SilenceError):
+        for event in events:
+            if isinstance(event, _Event) and (
+                event.time or event.body.get("name") == "FutureCursor"
+            ):
+                return event
+    return None
+
+
+def _follows_on(first: _Event, since: Position) -> bool:
+    """Tells whether a stream that begins with this event goes on where the last one ended."""
+    if not (first.time and first.seq and since.seq):
+        return False
+    # A cursor is inclusive, but its own event is gone if that post has been deleted since.
+    if first.seq == since.seq:
+        return first.time == since.time
+    return first.seq > since.seq and abs(first.time - since.time) <= _STEP_BACK
+
+
+def _revision(body: Fields) -> str:
+    return f"{body.get('did')} {body.get('rev')}"
 
 
 def _is_deleted(kind: str, body: Fields) -> bool:

@@ -1,6 +1,7 @@
 """HTTP for feeds: streamed lines, small JSON answers, and what a refusal means."""
 
 import codecs
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
@@ -65,6 +66,11 @@ class Client:
         """Raises `InvalidRecordError` where the answer is not JSON."""
         with self._request(url, body, anonymous) as response:
             return parse_json(self._body(response))
+
+    def has_entries(self, url: str) -> bool:
+        """Tells whether the answer is a JSON array with something in it."""
+        with self._request(url, None, anonymous=False) as response:
+            return bool(re.match(r"\s*\[\s*[^\s\]]", self._body(response)))
 
     @contextmanager
     def stream(self, url: str) -> Iterator[Stream]:

@@ -1,11 +1,12 @@
 """A Mastodon server's streaming API. It has no cursor: what passes during a drop is missed."""
 
 from collections.abc import Iterator, Mapping
-from datetime import datetime
-from typing import Final
-from urllib.parse import urlencode
+from datetime import timedelta
+from typing import Any, Final
+from urllib.parse import quote, urlencode
 
-from stimmung.schemas.errors import InvalidRecordError
+from stimmung.schemas.decoding import Fields
+from stimmung.schemas.errors import InvalidRecordError, StimmungError
 from stimmung.schemas.platforms import mastodon
 from stimmung.schemas.readers.json_values import EventReader
 from stimmung.streams.feeds.access import Token, address_for_token
@@ -15,6 +16,7 @@ from stimmung.streams.feeds.base import (
     Connected,
     Gap,
     Item,
+    Notice,
     Position,
     Trouble,
 )
@@ -26,6 +28,8 @@ TIMELINES: Final = {
     "remote": "public/remote",
     "home": "user",
 }
+# Whose posts a timeline has: those of the server's own accounts, or those of other servers.
+_ORIGINS = "local", "remote"
 _API = "/api/v1/streaming"
 # Three of its heartbeats.
 _STALL_SECONDS = 45
@@ -35,22 +39,31 @@ class Mastodon:
     """`timeline` is one of `TIMELINES`, or a hashtag with its #."""
 
     name = "mastodon"
+    is_same_everywhere = False
+    overlap = timedelta()
     backoffs: Mapping[Trouble, Backoff] = USUAL_BACKOFFS
 
     def __init__(
         self, url: str, token: Token, timeline: str = "public", stall_seconds: float | None = None
     ) -> None:
         self._server = address_for_token(url).geturl().partition(_API)[0]
+        self._timeline = timeline
+        self._withheld: list[str] = []
         self._path = TIMELINES.get(timeline) or f"hashtag?{urlencode({'tag': timeline[1:]})}"
         self.address = f"{self._server} ({timeline})"
         self._client = Client(token, stall_seconds or _STALL_SECONDS)
 
-    def listen(self, since: datetime | None) -> Iterator[Item]:
+    def listen(self, since: Position | None) -> Iterator[Item]:
         try:
-            with self._client.stream(f"{self._streaming_server()}{_API}/{self._path}") as stream:
+            instance = self._instance()
+            yield from self._check_access(instance)
+            # Large servers stream from another host.
+            server = _configured(instance, "urls", "streaming") or self._server
+            url = f"{address_for_token(str(server)).geturl()}{_API}/{self._path}"
+            with self._client.stream(url) as stream:
                 yield Connected()
                 if since:
-                    yield Gap(since, stream.caught_up_at)
+                    yield Gap(since.time, stream.caught_up_at)
                 yield Position(stream.caught_up_at)
                 reader = EventReader()
                 for line in stream:
@@ -66,11 +79,72 @@ class Mastodon:
                 error.status, f"{error}{advice * (error.status in (401, 403))}"
             ) from None
 
-    def _streaming_server(self) -> str:
-        """Large servers stream from another host."""
+    def _instance(self) -> Fields:
+        """Returns the server's description of itself, which is empty if it gives none."""
         try:
-            instance = self._client.ask(f"{self._server}/api/v2/instance", anonymous=True)
-            url = str(instance["configuration"]["urls"]["streaming"] or self._server)
-        except (RefusedError, InvalidRecordError, LookupError, TypeError):
-            return self._server
-        return address_for_token(url).geturl()
+            return self._client.ask(f"{self._server}/api/v2/instance", anonymous=True)
+        except (RefusedError, InvalidRecordError):
+            return {}
+
+    def _check_access(self, instance: Fields) -> Iterator[Notice]:
+        """Refuses a timeline that is disabled, and reports one that is disabled in part.
+
+        The stream itself would not tell: it answers as usual, and sends only deletions.
+        """
+        if self._timeline == "home":
+            return
+        feeds = "live_feeds" if self._timeline in TIMELINES else "hashtag_feeds"
+        origins = [self._timeline] if self._timeline in _ORIGINS else list(_ORIGINS)
+        withheld = [
+            origin
+            for origin in origins
+            if _is_disabled(instance, feeds, origin) and not self._shows_posts(origin)
+        ]
+        if withheld == origins:
+            raise StimmungError(
+                "the server has disabled this timeline for your account, and would send no posts; "
+                f"use {_alternatives(instance)}"
+            )
+        if withheld and withheld != self._withheld:
+            yield Notice(
+                f"the server has disabled {withheld[0]} posts in this timeline; "
+                "for those too, use another server"
+            )
+        self._withheld = withheld
+
+    def _shows_posts(self, origin: str) -> bool:
+        """Tells whether the token's account can read a disabled timeline, as some roles may."""
+        # Asking for the account's role would need a token with another scope.
+        is_hashtag = self._timeline not in TIMELINES
+        path = f"tag/{quote(self._timeline[1:], safe='')}" if is_hashtag else "public"
+        try:
+            return self._client.has_entries(
+                f"{self._server}/api/v1/timelines/{path}?{origin}=true&limit=1"
+            )
+        except RefusedError as error:
+            if error.status in (401, 403):
+                raise
+            return False
+
+
+def _configured(instance: Fields, *path: str) -> Any:
+    """Returns a value from the server's `configuration`, or None if it has no such value."""
+    value: Any = instance
+    for key in "configuration", *path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def _is_disabled(instance: Fields, feeds: str, origin: str) -> bool:
+    # The other values, `public` and `authenticated`, are both open to a user's token.
+    return bool(_configured(instance, "timelines_access", feeds, origin) == "disabled")
+
+
+def _alternatives(instance: Fields) -> str:
+    """Lists the options that do give posts on this server."""
+    options = [
+        f"--timeline {one}" for one in _ORIGINS if not _is_disabled(instance, "live_feeds", one)
+    ]
+    if not all(_is_disabled(instance, "hashtag_feeds", one) for one in _ORIGINS):
+        options.append("one --hashtag (without --keyword or --timeline)")
+    return ", ".join([*options, "--timeline home, or an account on another server"])

@@ -1,22 +1,30 @@
-"""Keeps a feed connected."""
+"""Keeps a feed connected, and leaves out what it sends again."""
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
-from datetime import datetime
+from collections.abc import Callable, Iterable, Iterator
+from hashlib import blake2b
+from uuid import uuid4
 
-from stimmung.schemas.errors import StimmungError
+from stimmung.schemas.decoding import Fields, Skip, to_post
+from stimmung.schemas.errors import InvalidRecordError, StimmungError
+from stimmung.schemas.messages import Deletion, Post
 from stimmung.streams.feeds.base import (
+    SENT_TWICE,
+    AuthorGone,
     Connected,
     Disconnected,
     DroppedError,
     Feed,
-    Item,
     Position,
+    Report,
     Trouble,
 )
+from stimmung.streams.recent import Recent
 
-# Only a connection that has lasted this long starts the back-off afresh.
+Message = Post | Deletion | AuthorGone
+
+# A connection that has lasted this long ends every back-off, even if its feed was quiet.
 _STEADY_SECONDS = 30
 # A feed that has never answered is more likely a wrong address than an outage.
 _FIRST_ATTEMPTS = 6
@@ -24,20 +32,31 @@ _FIRST_ATTEMPTS = 6
 
 def follow(
     feed: Feed,
-    since: datetime | None,
+    since: Position | None,
     sleep: Callable[[float], None] = time.sleep,
-) -> Iterator[Item]:
-    """Reads only as fast as it is asked, and ends only in a `StimmungError`."""
+    digests: Iterable[str] = (),
+) -> Iterator[Message | Skip | Report]:
+    """Gives a feed's messages, each once, and connects again after each drop.
+
+    `digests` are those of the messages that an earlier run has had. It reads only as fast as it is
+    asked, and ends only in a `StimmungError`.
+    """
+    seen = Recent()
+    seen.add(*digests)
     attempts: Counter[Trouble] = Counter()
     has_answered = False
     while True:
         connected_at = None
         try:
-            for item in feed.listen(since):
-                if isinstance(item, Connected):
+            for sent in feed.listen(since):
+                item = _new_message(sent, seen) if isinstance(sent, dict) else sent
+                if isinstance(item, Post | Deletion):
+                    # This is progress. It does not show that a rate limit has been lifted for long.
+                    del attempts[Trouble.NETWORK], attempts[Trouble.SERVER]
+                elif isinstance(item, Connected):
                     connected_at, has_answered = time.monotonic(), True
                 elif isinstance(item, Position):
-                    since = item.time
+                    since = item
                 yield item
         except StimmungError as error:
             raise StimmungError(f"{feed.address}: {error}") from None
@@ -51,3 +70,23 @@ def follow(
                 raise StimmungError(f"cannot reach {feed.address}: {drop}") from None
             yield Disconnected(str(drop), wait)
             sleep(wait)
+
+
+def _new_message(fields: Fields, seen: Recent) -> Post | Deletion | Skip | InvalidRecordError:
+    try:
+        message = to_post(fields, str(uuid4()))
+    except InvalidRecordError as error:
+        return error
+    if (key := message_digest(message)) in seen:
+        return SENT_TWICE
+    seen.add(key)
+    return message
+
+
+def message_digest(message: Post | Deletion) -> str:
+    """Returns a short hash that tells a post from its edits and its deletion."""
+    return digest(f"{message.id} {message.revision if isinstance(message, Post) else 'deleted'}")
+
+
+def digest(text: str) -> str:
+    return blake2b(text.encode(errors="replace"), digest_size=8).hexdigest()

@@ -2,15 +2,10 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator
 from datetime import UTC, datetime, timedelta
-from hashlib import blake2b
-from typing import Final
-from uuid import uuid4
 
-from msgspec import Struct
-
-from stimmung.schemas.decoding import Skip, to_post
+from stimmung.schemas.decoding import Skip
 from stimmung.schemas.errors import InvalidRecordError
 from stimmung.schemas.messages import Deletion, Post
 from stimmung.streams.batching import live_batches
@@ -20,27 +15,16 @@ from stimmung.streams.feeds.base import (
     Disconnected,
     Feed,
     Gap,
-    Item,
+    Notice,
     Position,
+    Report,
 )
+from stimmung.streams.feeds.cursors import Cursor
 from stimmung.streams.feeds.pacing import duration
-from stimmung.streams.feeds.reconnecting import follow
-from stimmung.streams.recent import Recent
-from stimmung.streams.stores.base import Store, Table, decode
+from stimmung.streams.feeds.reconnecting import Message, follow
+from stimmung.streams.stores.base import Store
 
-CURSORS: Final = Table("cursors", 100)
 _SAVE_SECONDS = 1
-# More than a feed repeats when it steps back a few seconds.
-_SAVED_DIGESTS = 2_000
-
-Message = Post | Deletion | AuthorGone
-
-
-class Cursor(Struct):
-    """`digests` are those of the last messages, which a resumed feed sends again."""
-
-    time: datetime | None = None
-    digests: list[str] = []
 
 
 class Subscription:
@@ -52,34 +36,33 @@ class Subscription:
         self.skipped: Counter[str] = Counter()
         self.unreadable = self.gaps = 0
         self.missed = timedelta()
-        self._feed, self._store, self._report = feed, store, report
-        self._key = _digest(f"{feed.name} {feed.address} {purpose}")
-        self._seen = Recent()
+        self._feed, self._report = feed, report
+        self._cursor = Cursor(feed, store, purpose)
         self._is_connected = False
-        self._position: datetime | None = None
+        self._position: Position | None = None
 
     def batches(self, *, resume: bool = True) -> Generator[list[Message]]:
         """A batch counts as safe once the next one is asked for."""
-        stored = decode(self._store.read(CURSORS, [self._key])[0], Cursor) if resume else None
-        safe = saved = stored or Cursor()
-        if safe.time:
-            self._report(f"last followed up to {_clock(safe.time)}; --from-now would ignore that")
-        self._position = safe.time
-        self._seen.add(*safe.digests)
+        cursor = self._cursor
+        if resume:
+            cursor.load()
+        if since := cursor.position:
+            self._report(f"last followed up to {_clock(since.time)}; --from-now would ignore that")
+        self._position = since
         saved_at = 0.0
         try:
-            for items in live_batches(_converted(follow(self._feed, safe.time))):
-                yield [message for item in items if (message := self._take(item))]
+            for items in live_batches(follow(self._feed, since, digests=cursor.digests())):
+                messages = [message for item in items if (message := self._take(item))]
+                yield messages
                 if items:
-                    safe = Cursor(self._position, self._seen.latest(_SAVED_DIGESTS))
-                if safe is not saved and time.monotonic() - saved_at > _SAVE_SECONDS:
-                    saved, saved_at = self._save(safe), time.monotonic()
+                    cursor.advance(self._position, messages)
+                if time.monotonic() - saved_at > _SAVE_SECONDS and cursor.save():
+                    saved_at = time.monotonic()
         finally:
-            if safe is not saved:
-                self._save(safe)
+            cursor.save()
 
     def status(self) -> str:
-        behind = datetime.now(UTC) - self._position if self._position else timedelta()
+        behind = datetime.now(UTC) - self._position.time if self._position else timedelta()
         state = f"{duration(behind)} behind" if behind > timedelta(minutes=1) else "live"
         return ", ".join([state if self._is_connected else "connecting", *self.losses()])
 
@@ -89,17 +72,13 @@ class Subscription:
             self.unreadable
         )
 
-    def _take(self, item: Item | Message) -> Message | None:
-        if isinstance(item, Post | Deletion):
-            digest = _digest(f"{item.id} {item.revision if isinstance(item, Post) else 'deleted'}")
-            if digest not in self._seen:
-                self._seen.add(digest)
-                return item
-            self.skipped["sent twice"] += 1
-        elif isinstance(item, AuthorGone):
+    def _take(self, item: Message | Skip | Report) -> Message | None:
+        if isinstance(item, Post | Deletion | AuthorGone):
             return item
-        elif isinstance(item, Position):
-            self._position = item.time
+        if isinstance(item, Position):
+            self._position = item
+        elif isinstance(item, Notice):
+            self._report(item.text)
         elif isinstance(item, Skip):
             self.skipped[item.reason] += 1
         elif isinstance(item, InvalidRecordError):
@@ -118,23 +97,6 @@ class Subscription:
             self._is_connected = True
             self._report(f"connected to {self._feed.address}")
         return None
-
-    def _save(self, cursor: Cursor) -> Cursor:
-        with self._store.transaction() as transaction:
-            transaction.put(CURSORS, self._key, cursor)
-        return cursor
-
-
-def _converted(items: Iterable[Item]) -> Iterator[Item | Message]:
-    for item in items:
-        try:
-            yield to_post(item, str(uuid4())) if isinstance(item, dict) else item
-        except InvalidRecordError as error:
-            yield error
-
-
-def _digest(text: str) -> str:
-    return blake2b(text.encode(errors="replace"), digest_size=8).hexdigest()
 
 
 def _clock(moment: datetime) -> str:

@@ -58,6 +58,9 @@ class X:
     """`rules` replace those that Stimmung has set before. The app's other rules stay."""
 
     name = "x"
+    is_same_everywhere = False
+    # A backfill has half a minute to spare, and is rounded up to whole minutes.
+    overlap = timedelta(minutes=2)
     backoffs: Mapping[Trouble, Backoff] = {
         Trouble.NETWORK: Backoff(0.25, 16, doubles=False),
         Trouble.SERVER: Backoff(5, 320),
@@ -76,18 +79,19 @@ class X:
         self._rules_to_set = rules
         self._may_backfill = True
 
-    def listen(self, since: datetime | None) -> Iterator[Item]:
+    def listen(self, since: Position | None) -> Iterator[Item]:
+        reached = since.time if since else None
         try:
             if self._rules_to_set:
                 self._set_rules(self._rules_to_set)
                 self._rules_to_set = ()
             with ExitStack() as stack:
-                stream, minutes = self._connect(stack, since)
+                stream, minutes = self._connect(stack, reached)
                 yield Connected()
                 start = stream.caught_up_at - timedelta(minutes=minutes)
-                if since and since < start:
-                    yield Gap(since, start)
-                yield Position(latest := max(start, since or start))
+                if reached and reached < start:
+                    yield Gap(reached, start)
+                yield Position(latest := max(start, reached or start))
                 for line in stream:
                     for item in self._items(line, stream.caught_up_at):
                         if isinstance(item, Position):

@@ -1,0 +1,37 @@
+"""The results of X's batch compliance jobs: a line for each id whose stored copy must change."""
+
+from msgspec import Struct
+
+from stimmung.schemas.decoding import Event, Fields, Skip, validate
+
+_KEYS = frozenset(("id", "action", "reason", "created_at", "redacted_at", "deleted_at"))
+# Stimmung keeps no locations, and cannot fetch the new version of an edited post.
+_LOCATION_REMOVED = Skip("location removed")
+_SKIPS = {"scrub_geo": _LOCATION_REMOVED, "rehydrate": Skip("edited since it was fetched")}
+
+
+class _Result(Struct):
+    action: str
+    reason: str | None = None
+
+
+def recognises(record: Fields) -> bool:
+    if "action" in record:
+        return "id" in record and (record.keys() <= _KEYS or "redacted_at" in record)
+    return record.get("error") == "invalid_id" and "id" in record
+
+
+def event(record: Fields) -> Event:
+    """Turns one result into a deletion, or into a skip if the post still exists.
+
+    The results of a job on accounts look the same. Their ids match no post, so they delete none.
+    """
+    if "action" not in record:
+        return Skip("id refused by X")
+    result = validate(record, _Result)
+    if result.action != "delete":
+        return _SKIPS.get(result.action, Skip("not a post"))
+    # The older results say `delete` where only the location is to be deleted.
+    if result.reason == "scrub_geo":
+        return _LOCATION_REMOVED
+    return {"id": record["id"], "deleted": True}

@@ -1,0 +1,76 @@
+"""Stores where a live feed was left, and which messages it would repeat from there."""
+
+from collections import deque
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Final
+
+from msgspec import Struct
+
+from stimmung.streams.feeds.base import AuthorGone, Feed, Position
+from stimmung.streams.feeds.reconnecting import Message, digest, message_digest
+from stimmung.streams.stores.base import Store, Table, decode
+
+CURSORS: Final = Table("cursors", 100)
+# Between these bounds, the digests of all messages within the feed's overlap are kept.
+_MIN_DIGESTS = 2_000
+_MAX_DIGESTS = 100_000
+
+
+class _Stored(Struct):
+    """A `Position`, the address at which its `seq` holds, and the digests of the last messages."""
+
+    time: datetime | None = None
+    digests: list[str] = []
+    seq: int | None = None
+    earliest: datetime | None = None
+    address: str | None = None
+
+
+class Cursor:
+    """The position up to which a feed's messages are safe. `purpose` tells its users apart."""
+
+    def __init__(self, feed: Feed, store: Store, purpose: str) -> None:
+        self.position: Position | None = None
+        self._feed, self._store = feed, store
+        # It is saved under the first key. Earlier releases saved every cursor by its address.
+        scopes = ["any server", feed.address] if feed.is_same_everywhere else [feed.address]
+        self._keys = [digest(f"{feed.name} {scope} {purpose}") for scope in scopes]
+        # Each digest is kept with the position's time after its message.
+        self._recent: deque[tuple[datetime | None, str]] = deque(maxlen=_MAX_DIGESTS)
+        self._is_saved = True
+
+    def load(self) -> None:
+        found = next(filter(None, self._store.read(CURSORS, self._keys)), None)
+        stored = decode(found, _Stored) or _Stored()
+        if stored.time:
+            # Each server numbers the events in its own way.
+            seq = stored.seq if stored.address == self._feed.address else None
+            self.position = Position(stored.time, seq, stored.earliest)
+        self._recent.extend((stored.time, one) for one in stored.digests)
+
+    def digests(self) -> list[str]:
+        return [one for _, one in self._recent]
+
+    def advance(self, position: Position | None, messages: Iterable[Message]) -> None:
+        """Moves past messages that are safe, to the position that followed them."""
+        self.position, self._is_saved = position, False
+        time, recent = position.time if position else None, self._recent
+        recent.extend(
+            (time, message_digest(one)) for one in messages if not isinstance(one, AuthorGone)
+        )
+        while time and len(recent) > _MIN_DIGESTS:
+            if (oldest := recent[0][0]) and time - oldest <= self._feed.overlap:
+                break
+            recent.popleft()
+
+    def save(self) -> bool:
+        """Writes the cursor if it has moved, and tells whether it had."""
+        if self._is_saved:
+            return False
+        time, seq, earliest = self.position or (None, None, None)
+        stored = _Stored(time, self.digests(), seq, earliest, self._feed.address)
+        with self._store.transaction() as transaction:
+            transaction.put(CURSORS, self._keys[0], stored)
+        self._is_saved = True
+        return True
