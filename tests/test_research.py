@@ -1,6 +1,7 @@
 """The commands that train, compare and explain methods, as a researcher calls them."""
 
 import json
+import re
 import subprocess
 import sys
 
@@ -10,7 +11,7 @@ import pytest
 from deployment import ids, stop
 from helpers import TEXT, parse_lines, teaching
 
-from stimmung.models.comparison import results
+from stimmung.models.comparison import report, results
 from stimmung.models.comparison.runs import Run
 from stimmung.models.comparison.trials import Corpus, Trial
 from stimmung.models.methods import METHODS
@@ -47,8 +48,8 @@ def test_methods_lists_papers_and_needs(stimmung):
 
 def test_a_model_of_a_corpuss_analysis_is_used_only_on_such_posts(stimmung, corpus):
     stimmung("train", "hu-liu", "own/train.jsonl", "--lexicon", "words.tsv", "-o", "model")
-    report = json.loads(stimmung("replay", "own/test.jsonl", "--model", "model", "--json").stdout)
-    assert report["unlabelled"] == 0 < report["macro_f1"]
+    scores = json.loads(stimmung("replay", "own/test.jsonl", "--model", "model", "--json").stdout)
+    assert scores["unlabelled"] == 0 < scores["macro_f1"]
     stimmung("feedback", "raw/dev.jsonl")
     assert parse_lines(stimmung("classify", "own/test.jsonl", "--model", "model").stdout)
     for command in ["classify", "raw/test.jsonl"], ["run", "own/test.jsonl"], ["demo"]:
@@ -158,6 +159,11 @@ def test_compare_runs_experiments_once_and_reports_them(
     assert markup in page.locator("table.scores").last.inner_text()
     assert markup in page.locator(".plot").last.text_content()
     assert page.evaluate("window.ran") is None
+    assert page.locator(".conclusion").inner_text().startswith(after["best"])
+    assert f"\n{before['best']} wins with macro-F1" in first.stdout
+    buttons = page.locator(".modebar-btn").evaluate_all("all => all.map(b => b.dataset.title)")
+    assert "Zoom" in buttons
+    assert [title for title in buttons if "Share" in title] == []
 
 
 def test_the_winner_can_be_served_and_scores_the_same(stimmung, corpus, write_lines):
@@ -179,18 +185,53 @@ def test_compare_names_what_is_missing_or_ambiguous(stimmung, corpus, write_line
     assert "could each be the test split" in stimmung("compare", "raw", status=2).stderr
 
 
-def test_intervals_and_p_values_follow_the_evidence():
-    random = np.random.default_rng(1)
-    gold = random.choice(LABELS, 900).tolist()
-
-    def finished(name, accuracy):
+def simulated_comparison(**accuracies):
+    """Compares methods that know these shares of 900 labels, and guess the rest."""
+    gold = np.random.default_rng(1).choice(LABELS, 900).tolist()
+    finished = []
+    for name, accuracy in accuracies.items():
+        # Methods of the same accuracy give the same labels.
+        random = np.random.default_rng(round(100 * accuracy))
         given = [one if random.random() < accuracy else str(random.choice(LABELS)) for one in gold]
-        return results.Finished(Trial(METHODS[name], "", {}), Run(given, 1, 1))
-
-    good, poor = finished("fast", 0.7), finished("gamon", 0.4)
-    twin = good._replace(trial=Trial(METHODS["musto"], "", {}))
+        finished.append(results.Finished(Trial(METHODS[name], "", {}), Run(given, 1, 1)))
     test = [Example(Post(text="x"), label) for label in gold]
-    comparison = results.compare(Corpus("c", "de", test, [], test), [poor, good, twin])
+    return results.compare(Corpus("c", "de", test, [], test), finished)
+
+
+def test_a_pair_of_methods_has_one_p_value_in_any_order():
+    p_values = set()
+    for accuracies in {"fast": 0.7, "gamon": 0.68}, {"gamon": 0.68, "fast": 0.7}:
+        comparison = simulated_comparison(**accuracies)
+        [to_best] = [result.difference for result in comparison.results if result.difference]
+        assert to_best.gain < 0
+        p_values |= {to_best.p, comparison.pairs[0].p}
+    [p] = p_values
+    assert 0.05 < p < 1
+
+
+@pytest.mark.parametrize(
+    ("accuracies", "sentence"),
+    [
+        ({"gamon": 0.4, "fast": 0.7}, r"fast wins .* over gamon is significant .*\(p < 0.001\)\."),
+        (
+            {"musto": 0.4, "gamon": 0.68, "fast": 0.7},
+            r"fast wins .* gamon is not significant .*\)\.",
+        ),
+        ({"fast": 0.7, "gamon": 0.68, "musto": 0.68}, r".* not significantly ahead of musto\."),
+        ({"fast": 0.7, "gamon": 0.7}, r"fast and gamon tie at macro-F1 0\.\d+, so neither wins\."),
+        ({"fast": 0.7}, r"fast has macro-F1 0\.\d+, and is the only method that was run\."),
+    ],
+)
+def test_the_conclusion_names_the_winner_and_the_significance(accuracies, sentence):
+    assert re.fullmatch(sentence, report.conclusion(simulated_comparison(**accuracies)))
+
+
+def test_a_significant_p_value_is_not_rounded_up_to_the_level():
+    assert [report.p_value(p) for p in (0.049, 0.0498, 0.0502)] == ["0.049", "<0.050", "0.050"]
+
+
+def test_intervals_and_p_values_follow_the_evidence():
+    comparison = simulated_comparison(gamon=0.4, fast=0.7, musto=0.7)
     worse, best, same = comparison.results
     assert (comparison.best, best.difference, best.published) == ("fast", None, None)
     assert worse.difference.p < 0.001

@@ -13,6 +13,7 @@ from stimmung.schemas.messages import LABELS
 
 Plot = dict[str, Any]
 
+_SIGNIFICANCE_LEVEL = 0.05
 _OURS, _THEIRS = "#2b6cb0", "#c05621"
 _COLOURS = dict(zip(LABELS, ("#c0504d", "#a0a7b0", "#2f8f6b"), strict=True))
 
@@ -20,16 +21,56 @@ _COLOURS = dict(zip(LABELS, ("#c0504d", "#a0a7b0", "#2f8f6b"), strict=True))
 def render(comparisons: Sequence[Comparison], setup: Mapping[str, Sequence[str]]) -> str:
     """`setup` has the options that hold for all runs."""
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
-    environment.filters |= {"figure": "{:.3f}".format, "count": "{:,.0f}".format, "p": p_value}
+    environment.filters |= {
+        "figure": "{:.3f}".format,
+        "count": "{:,.0f}".format,
+        "p": p_value,
+        "conclusion": conclusion,
+    }
     template = environment.from_string(Path(__file__).with_name("report.html").read_text("utf-8"))
     sections = [(one, _plots(one), _by_pair(one.pairs)) for one in comparisons]
     return template.render(
-        sections=sections, setup=setup, labels=LABELS, resamples=RESAMPLES, plotly=get_plotlyjs()
+        sections=sections,
+        setup=setup,
+        labels=LABELS,
+        resamples=RESAMPLES,
+        significance_level=_SIGNIFICANCE_LEVEL,
+        plotly=get_plotlyjs(),
     )
 
 
 def p_value(p: float) -> str:
+    """Writes p with three decimals, and never rounds a significant one up to the level."""
+    if p < _SIGNIFICANCE_LEVEL <= round(p, 3):
+        return f"<{_SIGNIFICANCE_LEVEL:.3f}"
     return "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def conclusion(comparison: Comparison) -> str:
+    """Says in a sentence which method won, and whether its lead is significant."""
+    ranked = sorted(comparison.methods, key=lambda result: -result.macro_f1)
+    winner = next(result for result in ranked if result.method == comparison.best)
+    score = f"macro-F1 {winner.macro_f1:.3f}"
+    rivals = [result.difference for result in ranked if result.difference]
+    if not rivals:
+        return f"{winner.method} has {score}, and is the only method that was run."
+    second, *others = rivals
+    if second.gain == 0:
+        sentence = f"{winner.method} and {second.method} tie at {score}, so neither wins"
+    else:
+        sentence = (
+            f"{winner.method} wins with {score}; its lead of {-second.gain:.3f} over "
+            f"{second.method} is {'' if second.p < _SIGNIFICANCE_LEVEL else 'not '}significant "
+            f"at the {_SIGNIFICANCE_LEVEL:.0%} level ({_p_statement(second.p)})"
+        )
+    if close := [rival.method for rival in others if rival.p >= _SIGNIFICANCE_LEVEL]:
+        sentence += f". {winner.method} is not significantly ahead of {' or '.join(close)}"
+    return f"{sentence}."
+
+
+def _p_statement(p: float) -> str:
+    figure = p_value(p)
+    return f"p < {figure[1:]}" if figure.startswith("<") else f"p = {figure}"
 
 
 def _by_pair(pairs: Sequence[Difference]) -> dict[tuple[str, str], tuple[float, float]]:

@@ -83,10 +83,7 @@ def compare(corpus: Corpus, finished: Sequence[Finished]) -> Comparison:
     best = max(given, key=lambda name: float(f1_scores(confusion_of(gold, given[name])).macro))
 
     def difference(name: str, ranks: Ints, rival: str) -> Difference:
-        gains, _ = paired_gains(gold, given[rival], ranks, RESAMPLES)
-        against = min((gains[1:] <= 0).sum(), (gains[1:] >= 0).sum())
-        p = min(1, 2 * (against + 1) / (RESAMPLES + 1))
-        return Difference(name, rival, float(gains[0]), float(p))
+        return Difference(name, rival, *_paired_test(gold, ranks, given[rival]))
 
     results = []
     for trial, run in finished:
@@ -114,6 +111,18 @@ def compare(corpus: Corpus, finished: Sequence[Finished]) -> Comparison:
     pairs = [difference(name, given[name], rival) for name, rival in combinations(given, 2)]
     sizes = {"train": len(corpus.train), "dev": len(corpus.dev), "test": len(corpus.test)}
     return Comparison(corpus.name, corpus.lang, sizes, corpus.leaked, best, results, pairs)
+
+
+def _paired_test(gold: Ints, given: Ints, rival: Ints) -> tuple[float, float]:
+    """Returns the macro-F1 of `given` less that of `rival`, and its two-sided p-value."""
+    # The random samples depend on which side comes first. A fixed order gives two sets of labels
+    # one p-value, whichever way round and wherever in the report they meet.
+    if given.tolist() < rival.tolist():
+        gain, p = _paired_test(gold, rival, given)
+        return 0 - gain, p
+    gains, _ = paired_gains(gold, rival, given, RESAMPLES)
+    against = min((gains[1:] <= 0).sum(), (gains[1:] >= 0).sum())
+    return float(gains[0]), float(min(1, 2 * (against + 1) / (RESAMPLES + 1)))
 
 
 def _interval(samples: Floats) -> tuple[float, float]:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def print_comparison(comparison: "Comparison") -> None:
-    from stimmung.models.comparison.report import p_value
+    from stimmung.models.comparison.report import conclusion, p_value
 
     names = "macro-F1", "95% interval", "published", "micro-F1", "neg", "neu", "pos", "p", "posts/s"
     table = table_of("method", *names)
@@ -41,6 +41,7 @@ def print_comparison(comparison: "Comparison") -> None:
     console.print(
         "p sets a method's macro-F1 against the best, and a variant's against its method."
     )
+    console.print(conclusion(comparison), style="bold", soft_wrap=True)
     if leaked := comparison.test_posts_in_train:
         console.print(f"{leaked:,} of the test posts are copies of training posts.")
     best = next(one for one in comparison.methods if one.method == comparison.best)
