@@ -132,19 +132,20 @@ def test_a_resent_bluesky_post_keeps_its_own_time(records, key_age, claimed_age,
 def test_xs_batch_compliance_results(records, options):
     times = {"created_at": V2["created_at"], "redacted_at": None}
     results = [
-        {"id": ID, "action": "delete"},
+        {"id": ID, "action": "Delete "},
         {"id": int(ID), "action": "delete", "reason": "protected", "deleted_at": None, **times},
         {"id": ID, "action": "delete", "reason": "scrub_geo", **times},
         {"id": ID, "action": "scrub_geo", "reason": "geo_scrubbed", **times},
         {"id": ID, "action": "rehydrate", "reason": "tweet_edited", **times},
         {"id": "one", "error": "invalid_id"},
         {"id": ID, "action": "delete", "text": "a user's own"},
-        {"id": "", "action": "delete"},
+        {"id": ID, "action": "withhold"},
     ]
     first, second, *skips, own, broken = records("a.json", lines(*results), POSTS, **options)
     assert first == second == Deletion(id=ID, deleted=True)
     assert [skip.reason.split()[0] for skip in skips] == ["location", "location", "edited", "id"]
     assert (own.text, broken.line) == ("a user's own", 8)
+    assert "'withhold' is not delete" in broken.cause
 
 
 def test_mastodon_events(records):

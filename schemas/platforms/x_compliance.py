@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from stimmung.schemas.decoding import Event, Fields, Skip, validate
+from stimmung.schemas.errors import InvalidRecordError, excerpt
 
 _KEYS = frozenset(("id", "action", "reason", "created_at", "redacted_at", "deleted_at"))
 # Stimmung keeps no locations, and cannot fetch the new version of an edited post.
@@ -29,8 +30,13 @@ def event(record: Fields) -> Event:
     if "action" not in record:
         return Skip("id refused by X")
     result = validate(record, _Result)
-    if result.action != "delete":
-        return _SKIPS.get(result.action, Skip("not a post"))
+    if (action := result.action.strip().lower()) in _SKIPS:
+        return _SKIPS[action]
+    if action != "delete":
+        # A skip would hide that the post may have to be deleted.
+        raise InvalidRecordError(
+            f"`action`: {excerpt(result.action)} is not delete, rehydrate or scrub_geo"
+        )
     # The older results say `delete` where only the location is to be deleted.
     if result.reason == "scrub_geo":
         return _LOCATION_REMOVED
