@@ -1,22 +1,38 @@
 """What every model's folder has: a manifest, and a way of being replaced that loses nothing."""
 
-import shutil
-import tempfile
 import zlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Literal
+from typing import Final, Literal
 from zipfile import BadZipFile
 
 import msgspec
 
-from stimmung.models.base import GRAPH_FILE, SETTINGS_FILE, TENSORS_FILE, TOKENIZER_FILE
+from stimmung.models.base import (
+    ARRAYS_FILE,
+    GRAPH_FILE,
+    SETTINGS_FILE,
+    TENSORS_FILE,
+    TOKENIZER_FILE,
+)
 from stimmung.schemas.errors import StimmungError, excerpt
+from stimmung.schemas.writers import atomic
+from stimmung.schemas.writers.scratch import is_scratch
 
 Task = Literal["sentiment", "metaphors"]
 
-_FILE = "model.json"
+FILE: Final = "model.json"
+# Every file that a model of any method may have.
+MODEL_FILES: Final = (
+    FILE,
+    "language.json",
+    ARRAYS_FILE,
+    SETTINGS_FILE,
+    GRAPH_FILE,
+    TOKENIZER_FILE,
+    TENSORS_FILE,
+)
 _USES = {
     "sentiment": "a sentiment model, not a metaphor tagger from `stimmung metaphor train`",
     "metaphors": "a metaphor tagger, which is for --metaphor-model and `stimmung metaphor`",
@@ -52,26 +68,23 @@ def opening(folder: Path, task: Task, newest: int, methods: Collection[str]) -> 
 
 def check_destination(folder: Path, task: Task = "sentiment") -> None:
     """A model may replace one for the same task, but must not land among other files."""
-    if folder.is_file() or (any(folder.glob("*")) and not (folder / _FILE).exists()):
+    has_files = not all(map(is_scratch, folder.glob("*")))
+    if folder.is_file() or (has_files and not (folder / FILE).exists()):
         raise StimmungError(f"{folder} exists and is not a model; choose a new or empty folder")
     with suppress(OSError, msgspec.DecodeError):
         if (other := _read(folder).task) != task:
             raise StimmungError(f"{folder} holds a model for {other}; choose another folder")
+    atomic.check_folder_writable(folder, MODEL_FILES)
 
 
 @contextmanager
 def saving(folder: Path, manifest: Manifest) -> Iterator[Path]:
-    """Yields a folder aside to write into, so that a full disk leaves the former model whole."""
+    """Yields a folder to write the model into, which then replaces the former one atomically."""
     check_destination(folder, manifest.task)
-    folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder) as scratch:
-        yield Path(scratch)
-        (Path(scratch) / _FILE).write_bytes(msgspec.json.encode(manifest) + b"\n")
-        for name in SETTINGS_FILE, GRAPH_FILE, TOKENIZER_FILE, TENSORS_FILE:
-            (folder / name).unlink(missing_ok=True)
-        for file in list(Path(scratch).iterdir()):
-            shutil.move(file, folder / file.name)
+    with atomic.replacing_folder(folder, FILE, MODEL_FILES) as new:
+        yield new
+        (new / FILE).write_bytes(msgspec.json.encode(manifest) + b"\n")
 
 
 def _read(folder: Path) -> Manifest:
-    return msgspec.json.decode((folder / _FILE).read_bytes(), type=Manifest)
+    return msgspec.json.decode((folder / FILE).read_bytes(), type=Manifest)

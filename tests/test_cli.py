@@ -43,7 +43,7 @@ def test_classify_answers_a_pipe_line_by_line(tmp_path):
         ("run x --token-file s3cret", "takes a file's name: No such"),
         ("run kept.txt --pace nan", "not a number"),
         ("ingest bluesky kept.txt", "a command of its own"),
-        ("classify kept.txt -o no/such/folder.csv", "No such file"),
+        ("classify kept.txt -o no/such/folder.csv", "there is no folder"),
         ("classify kept.txt --model nowhere", "not a model folder"),
         ("replay kept.txt", "no post with a gold label"),
         ("train fast kept.txt -o .", "exists and is not a model"),

@@ -1,8 +1,10 @@
 """The state folder under a killed process, a full disk, and two processes at once."""
 
+import os
 import resource
 import signal
 import sqlite3
+import stat
 import subprocess
 import sys
 from contextlib import closing
@@ -82,12 +84,46 @@ def test_a_broken_write_is_undone_and_a_rerun_ends_as_a_clean_run(
     assert stored(tmp_path / "state") == stored(tmp_path / "clean")
 
 
-def test_a_full_disk_cuts_no_line_of_the_output(start, write_lines, tmp_path):
+def test_a_full_disk_cuts_no_line_of_standard_output(start, write_lines, tmp_path):
     file = write_lines("in.jsonl", posts(5_000))
-    process = start("classify", file, "-o", "out.jsonl", largest_file=1_000_000)
-    assert process.communicate()[1] == "stimmung: out.jsonl: File too large\n"
+    redirect = "import os; os.dup2(os.open('out.jsonl', os.O_WRONLY | os.O_CREAT), 1)"
+    process = start("classify", file, prelude=redirect, largest_file=1_000_000)
+    assert process.communicate()[1] == "stimmung: standard output: File too large\n"
     assert process.returncode == 2
     assert ids(read_lines(tmp_path / "out.jsonl")) == ids(posts(2_000))
+
+
+def modes(folder):
+    return {file.name: stat.S_IMODE(file.stat().st_mode) for file in folder.iterdir()}
+
+
+def test_state_files_are_private_from_the_start_in_a_folder_that_exists(tmp_path, monkeypatch):
+    connect, seen, umask = sqlite3.connect, [], os.umask(0)
+
+    def look_and_connect(*arguments, **options):
+        seen.append(modes(tmp_path))
+        return connect(*arguments, **options)
+
+    monkeypatch.setattr(sqlite3, "connect", look_and_connect)
+    try:
+        with closing(SqliteStore(tmp_path)) as store, store.transaction():
+            store._write(POSTS, {"id": b"text"})
+            seen.append(modes(tmp_path))
+    finally:
+        os.umask(umask)
+    assert seen == [{FILE: 0o600}, {FILE: 0o600, f"{FILE}-journal": 0o600}]
+
+
+def test_a_state_that_others_could_read_becomes_private_and_stays_whole(tmp_path):
+    with closing(SqliteStore(tmp_path)) as store:
+        store.put(POSTS, "id", b"text")
+    with closing(sqlite3.connect(tmp_path / FILE)) as other:
+        other.executescript("PRAGMA journal_mode = WAL; CREATE TABLE other (a)")
+        for file in tmp_path.iterdir():
+            file.chmod(0o664)
+        with closing(SqliteStore(tmp_path)) as store:
+            assert store.read(POSTS, ["id"]) == [b"text"]
+            assert modes(tmp_path) == {FILE + suffix: 0o600 for suffix in ("", "-wal", "-shm")}
 
 
 def test_two_processes_share_a_state_folder(start, write_lines, tmp_path):

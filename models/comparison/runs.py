@@ -16,6 +16,7 @@ from stimmung.models.analysis import tagger
 from stimmung.models.comparison.trials import Corpus, Trial, digest_of
 from stimmung.schemas.messages import Label
 from stimmung.schemas.readers.vectors import WordVectors
+from stimmung.schemas.writers.atomic import write_files
 
 _FILE = "run.json"
 
@@ -48,7 +49,7 @@ class Runner:
                 return replace(run, model=run.model and str(model), is_cached=True)
         folder.mkdir(parents=True, exist_ok=True)
         run = self._train_and_test(trial, model)
-        (folder / _FILE).write_bytes(msgspec.json.encode(run))
+        write_files({folder / _FILE: msgspec.json.encode(run)})
         return run
 
     def _train_and_test(self, trial: Trial, model_folder: Path) -> Run:

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from zipfile import ZipFile
 
 STDIN: Final = "-"
+# Ends the name of a result that was not finished. A folder is read without such files.
+PARTIAL: Final = ".partial"
 _COMPRESSED = re.compile(r"\.(gz|bz2|xz|zstd?)$", re.IGNORECASE)
 # An X archive keeps private messages in scripts beside these, so no other script is opened.
 _ARCHIVED_POSTS = re.compile(r"(?!deleted|note|community)(.*[-_])?tweets?(-part\d+)?\.js")
@@ -118,7 +120,7 @@ def _with_posts(names: Iterable[str]) -> list[str]:
 
 def _may_hold_posts(name: str, names: set[str], private: tuple[str, ...]) -> bool:
     *folders, base = _COMPRESSED.sub("", name).lower().split("/")
-    if _NO_POSTS.fullmatch(base) or any(map(_HIDDEN.match, folders)):
+    if _NO_POSTS.fullmatch(base) or base.endswith(PARTIAL) or any(map(_HIDDEN.match, folders)):
         return False
     if base.endswith(".js") or f"/{name}".startswith(private):
         return bool(_ARCHIVED_POSTS.fullmatch(base))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from itertools import islice, repeat
+from itertools import count, islice, repeat
 from pathlib import PurePath
 
 from stimmung.schemas.decoding import filled
@@ -17,6 +17,7 @@ from stimmung.schemas.readers.tables import HEAD_ROWS
 from stimmung.schemas.spellings import is_label
 
 _HALF = re.compile(r"_(text|labels)(?=\.txt(\.\w+)?$)")
+_MAPPING = "mapping.txt"
 # The folders of UMSAB.
 _LANGUAGES = {
     **{"arabic": "ar", "english": "en", "french": "fr", "german": "de"},
@@ -33,20 +34,31 @@ def pair_of(file: File) -> tuple[File, File] | None:
     return (texts, labels) if texts and labels else None
 
 
+def companions_of(file: File) -> Iterator[File]:
+    """Yields the files beside `file` that a reader may open with it, though nobody named them."""
+    if pair := pair_of(file):
+        yield from filter(None, [*pair, file.beside(_MAPPING)])
+    # An X archive keeps the whole texts of long posts apart.
+    for part in count():
+        if not (notes := file.beside(f"note-tweet-part{part}.js" if part else "note-tweet.js")):
+            return
+        yield notes
+
+
 def read_pair(texts: File, labels: File, job: Job) -> Iterator[Row]:
     scheme: Mapping[str, str] = {}
     values: Iterator[str | None] = repeat(None)
-    count = _count(texts)
+    total = _count(texts)
     if job.target.reads_label or job.options.mirror:
         # One missing line would shift every later label, so that is ruled out before any is used.
-        if (labelled := _count(labels)) != count:
-            raise StimmungError(f"{count:,} texts, but {labelled:,} labels in {labels.name}")
+        if (labelled := _count(labels)) != total:
+            raise StimmungError(f"{total:,} texts, but {labelled:,} labels in {labels.name}")
         values = (line.text.strip() for line in _lines(labels))
     if job.target.reads_label and not job.options.labels:
         scheme = _scheme(labels, job)
     lang = _LANGUAGES.get(PurePath(texts.origin).parent.name.lower())
     lang = lang or language_of(line.text for line in islice(_lines(texts), HEAD_ROWS))
-    for line, value in islice(zip(_lines(texts), values, strict=False), count):
+    for line, value in islice(zip(_lines(texts), values, strict=False), total):
         fields = filled(text=unescape_tweeteval(line.text.rstrip("\r ")), lang=lang)
         if value and job.target.reads_label:
             fields["label"] = translated(value, scheme)
@@ -68,7 +80,7 @@ def _count(file: File) -> int:
 def _scheme(labels: File, job: Job) -> Mapping[str, str]:
     """TweetEval's other tasks use the same file names and numbers, for irony or hate."""
     advice = "say what they mean with --labels"
-    if mapping := labels.beside("mapping.txt"):
+    if mapping := labels.beside(_MAPPING):
         entries = (line.text.split() for line in islice(_lines(mapping), HEAD_ROWS))
         scheme = {entry[0]: entry[1] for entry in entries if len(entry) > 1}
         if not any(map(is_label, scheme.values())):

@@ -1,1 +1,1 @@
-"""Writes labelled posts as tables that are safe to open in a spreadsheet."""
+"""Writes files: tables that are safe to open in a spreadsheet, corpora, and atomic replacement."""

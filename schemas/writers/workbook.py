@@ -2,8 +2,11 @@
 
 import logging
 import re
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from datetime import datetime
+from pathlib import Path
 from typing import IO, Any
 from zipfile import ZIP_DEFLATED, ZipFile
 
@@ -16,7 +19,9 @@ from openpyxl.writer.excel import ExcelWriter
 from stimmung.schemas.readers import Mirror
 from stimmung.schemas.readers.workbooks import MAX_ROWS
 from stimmung.schemas.spellings import looks_like_formula
+from stimmung.schemas.writers.atomic import naming
 from stimmung.schemas.writers.grid import Cell, Grid, Output
+from stimmung.schemas.writers.scratch import scratch_folder
 
 log = logging.getLogger(__name__)
 
@@ -29,10 +34,22 @@ _UNWRITABLE = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9a-fA-F]{4}_)
 _NARROW, _WIDE = 12, 70
 
 
-class WorkbookWriter:
-    """A full sheet is followed by another."""
+@contextmanager
+def workbook_writer(mirror: Mirror, blank: Output) -> Iterator["WorkbookWriter"]:
+    """Yields a writer, and removes its temporary files whether or not the workbook was saved."""
+    with scratch_folder(Path(tempfile.gettempdir())) as scratch:
+        writer = WorkbookWriter(mirror, blank, scratch)
+        try:
+            yield writer
+        finally:
+            writer.close()
 
-    def __init__(self, mirror: Mirror, blank: Output) -> None:
+
+class WorkbookWriter:
+    """Collects rows in files under `scratch`. A full sheet is followed by another."""
+
+    def __init__(self, mirror: Mirror, blank: Output, scratch: Path) -> None:
+        self._scratch = scratch
         self._mirror = mirror
         self._grid = Grid(mirror, blank)
         self._workbook = Workbook(write_only=True)
@@ -42,12 +59,13 @@ class WorkbookWriter:
     def write(self, outputs: Sequence[Output]) -> None:
         rows = self._grid.rows(outputs)
         texts = [self._grid.header.index(name) for name in ("id", "text")]
-        for row in rows:
-            if not self._room:
-                self._add_sheet(rows)
-            keep = [row[place] for place in texts]
-            self._sheet.append([self._cell(value, is_text=value in keep) for value in row])
-            self._room -= 1
+        with naming(self._scratch.parent):
+            for row in rows:
+                if not self._room:
+                    self._add_sheet(rows)
+                keep = [row[place] for place in texts]
+                self._sheet.append([self._cell(value, is_text=value in keep) for value in row])
+                self._room -= 1
 
     def save(self, file: IO[bytes]) -> None:
         if self._sheet is None:
@@ -55,6 +73,13 @@ class WorkbookWriter:
         # Unlike `Workbook.save`, this closes the zip on a full disk too.
         with ZipFile(file, "w", ZIP_DEFLATED) as archive:
             ExcelWriter(self._workbook, archive).write_data()
+
+    def close(self) -> None:
+        """Ends the sheets that were not saved, which would otherwise complain as Python exits."""
+        for sheet in self._workbook.worksheets:
+            # One that is saved already, or was cut short, raises whatever its XML writer does.
+            with suppress(Exception):
+                sheet.close()
 
     def _add_sheet(self, rows: Sequence[Sequence[Cell]]) -> None:
         count = len(self._workbook.sheetnames)
@@ -66,7 +91,13 @@ class WorkbookWriter:
         header = [self._text(name) for name in self._grid.header]
         for cell in header:
             cell.font = Font(name="Calibri", size=11, bold=True)
-        self._sheet.append(header)
+        # The first row makes the sheet's temporary file. openpyxl has no setting for its folder,
+        # and in the usual one it would stay for ever after `kill -9`.
+        usual, tempfile.tempdir = tempfile.tempdir, str(self._scratch)
+        try:
+            self._sheet.append(header)
+        finally:
+            tempfile.tempdir = usual
         self._room = MAX_ROWS - 1
 
     def _cell(self, value: Cell, *, is_text: bool) -> Any:

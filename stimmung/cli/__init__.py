@@ -5,6 +5,7 @@ import gc
 import os
 import signal
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ from stimmung.cli.live import demo, run
 from stimmung.cli.metaphor import metaphor
 from stimmung.cli.methods import methods
 from stimmung.cli.models import models
+from stimmung.cli.overwrites import protect_inputs
 from stimmung.cli.replay import replay
 from stimmung.cli.statuses import INTERRUPTED, READER_GONE, UNUSABLE
 from stimmung.cli.train import train
@@ -33,6 +35,13 @@ def _skip_last_collection() -> None:
     # PyTorch's compiler would report whatever is left as a leak.
     if "torch" not in sys.modules:
         gc.freeze()
+
+
+def _report(cause: str, error: BaseException) -> None:
+    """Prints why the command ends, and the notes that say what became of its output."""
+    # A closed terminal is one of the causes, and must not change the exit status.
+    with suppress(OSError):
+        click.echo("\n".join([f"stimmung: {cause}", *getattr(error, "__notes__", ())]), err=True)
 
 
 class _Commands(click.Group):
@@ -50,17 +59,18 @@ class _Commands(click.Group):
         atexit.register(_skip_last_collection)
         try:
             return super().invoke(ctx)
-        except KeyboardInterrupt:
+        except KeyboardInterrupt as error:
+            if hasattr(error, "__notes__"):
+                _report("interrupted", error)
             sys.exit(INTERRUPTED)
         except BrokenPipeError:
             # Python would complain again when it flushes at exit.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             sys.exit(READER_GONE)
         except OSError as error:
-            cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+            _report(f"{error.filename}: {error.strerror}" if error.filename else str(error), error)
         except StimmungError as error:
-            cause = str(error)
-        click.echo(f"stimmung: {cause}", err=True)
+            _report(str(error), error)
         sys.exit(UNUSABLE)
 
 
@@ -94,3 +104,6 @@ def main() -> None:
     Exit status: 0 when every record was read; 1 when some were not; 2 when the call or a whole
     file is unusable.
     """
+
+
+protect_inputs(main)

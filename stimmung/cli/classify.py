@@ -56,7 +56,7 @@ def classify(
     typed = intake.typed(texts)
     posts_hidden = output is not None or not sys.stdout.isatty()
     with (
-        writing(output or Destination(), files, intake.mirror, labelled(bool(metaphors))) as write,
+        writing(output or Destination(), files, intake, labelled(bool(metaphors))) as write,
         progress("Labelled", shown=bool(files) and posts_hidden) as advance,
     ):
         batches = chain([typed], intake.batches(files, POSTS, batch_size(models)))

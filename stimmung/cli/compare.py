@@ -13,14 +13,18 @@ from stimmung.cli.corpora import Corpora, has_word_labels, splits_in
 from stimmung.cli.intake import Intake, progress
 from stimmung.cli.logs import show_log
 from stimmung.cli.methods import method_options, parameters
+from stimmung.cli.paths import CorpusFolder, OutputFolder
 from stimmung.models import extras
 from stimmung.models.methods import CLASSIFIERS, EMBEDDINGS, METHODS, PARTS, Method
 from stimmung.models.transformer.hub_names import PREFIX
 from stimmung.schemas.errors import StimmungError, concerning
+from stimmung.schemas.writers.atomic import check_folder_writable, write_files
 
 if TYPE_CHECKING:
     from stimmung.models.comparison.results import Finished
     from stimmung.models.comparison.trials import Corpus, Trial
+
+_RESULTS, _REPORT = "results.json", "report.html"
 
 
 @click.command()
@@ -28,7 +32,7 @@ if TYPE_CHECKING:
     "folders",
     nargs=-1,
     required=True,
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    type=CorpusFolder(exists=True, file_okay=False, path_type=Path),
     metavar="CORPUS...",
 )
 @options.some_of(
@@ -44,7 +48,7 @@ if TYPE_CHECKING:
 @click.option(
     "-o",
     "--output",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=OutputFolder(_RESULTS, _REPORT),
     default="comparison",
     metavar="DIR",
     help="For report.html, results.json, and the finished runs with their models.",
@@ -100,6 +104,7 @@ def compare(
     from stimmung.models.comparison import report, results
     from stimmung.models.comparison.planning import Experiments, plan
 
+    check_folder_writable(output, (_RESULTS, _REPORT))
     methods, corpora = [METHODS[name] for name in names] or _installed(), Corpora(intake)
     for method in methods:
         method.check_installed()
@@ -131,14 +136,14 @@ def compare(
         path = Path(vectors.removeprefix(PREFIX))
         setup["vectors"] = [path.name if path.exists() else vectors]
     encoded = msgspec.json.format(msgspec.json.encode(setup | {"corpora": comparisons}))
-    (output / "results.json").write_bytes(encoded + b"\n")
-    (output / "report.html").write_text(report.render(comparisons, setup), "utf-8")
+    page = report.render(comparisons, setup)
+    write_files({output / _RESULTS: encoded + b"\n", output / _REPORT: page.encode()})
     if as_json:
         click.echo(encoded)
     else:
         for comparison in comparisons:
             print_comparison(comparison)
-    click.echo(f"Wrote {output / 'report.html'} and {output / 'results.json'}.", err=True)
+    click.echo(f"Wrote {output / _REPORT} and {output / _RESULTS}.", err=True)
 
 
 def _compare_taggers(folder: Path, corpora: int, analysis: str | None, as_json: bool) -> None:

@@ -16,6 +16,7 @@ from stimmung.schemas.decoding import EXAMPLES, POSTS, POSTS_OR_EXAMPLES, Exampl
 from stimmung.schemas.errors import StimmungError
 from stimmung.schemas.messages import Deletion, Post
 from stimmung.schemas.readers import read
+from stimmung.schemas.readers.files import PARTIAL
 from stimmung.schemas.sentences import SENTENCES, Sentence
 
 T = TypeVar("T")
@@ -115,7 +116,7 @@ def splits_in(folder: Path) -> dict[str, str]:
     entries = [
         one
         for one in sorted(folder.iterdir())
-        if not one.name.startswith((".", "~")) and not one.name.endswith("_labels.txt")
+        if not one.name.startswith((".", "~")) and not one.name.endswith(("_labels.txt", PARTIAL))
     ]
     found = {}
     for split, pattern in _SPLITS.items():

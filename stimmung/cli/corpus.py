@@ -8,12 +8,15 @@ from stimmung.cli import options
 from stimmung.cli.corpora import Corpora, splits_in
 from stimmung.cli.intake import Intake, progress
 from stimmung.cli.output import JSON_LINES, check_result_file, write_result
+from stimmung.cli.paths import CorpusFolder, OutputFile, OutputFolder
 from stimmung.schemas.decoding import EXAMPLES, POSTS_OR_EXAMPLES
 from stimmung.schemas.errors import StimmungError
 from stimmung.schemas.messages import LABELS, Deletion
 from stimmung.schemas.upstream.corpora import CORPORA, HOST, SPLITS
+from stimmung.schemas.writers.atomic import check_folder_writable, write_files
 
-_FOLDER = click.Path(file_okay=False, path_type=Path)
+# `_write_new` replaces no file in it.
+_FOLDER = OutputFolder()
 _files = click.argument("files", nargs=-1, required=True, type=options.SOURCE)
 _seed = click.option("--seed", type=int, default=0, help="For another random choice.")
 
@@ -42,6 +45,8 @@ def fetch(names: tuple[str, ...], output: Path, mirror: str) -> None:
     """
     from stimmung.schemas.upstream.download import download
 
+    for name in names:
+        check_folder_writable(output / name)
     for name in dict.fromkeys(names):
         upstream, files = CORPORA[name], {}
         notice = (
@@ -66,7 +71,7 @@ def _size(file: Path, content: bytes) -> str:
 
 
 @corpus.command()
-@_files
+@click.argument("files", nargs=-1, required=True, type=CorpusFolder(exists=True, allow_dash=True))
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object, keyed by file.")
 @options.reading
 def stats(files: tuple[str, ...], as_json: bool, intake: Intake) -> None:
@@ -113,6 +118,7 @@ def split(
     from stimmung.models.corpora import splits
     from stimmung.schemas.writers.corpora import encode_examples
 
+    check_folder_writable(output)
     examples = list(intake.records(files, EXAMPLES))
     intake.require_all_usable()
     parts = dict(zip(SPLITS, splits.split(examples, shares, seed), strict=True))
@@ -131,7 +137,7 @@ def split(
 @click.option(
     "-o",
     "--output",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=OutputFile(),
     help="A .jsonl file, in place of standard output.",
 )
 @click.option(
@@ -150,7 +156,7 @@ def weak_label(
     from stimmung.models.corpora import weak
     from stimmung.schemas.writers.corpora import encode_examples
 
-    check_result_file(output, files, JSON_LINES)
+    check_result_file(output, JSON_LINES)
     lang, posts = Corpora(intake).posts(files)
     with progress("Labelling"):
         examples = weak.weakly_labelled(posts, folders.shipped_language(lang))
@@ -168,6 +174,7 @@ def _write_new(folder: Path, contents: Mapping[str, bytes]) -> None:
     for name, content in contents.items():
         if (folder / name).exists() and (folder / name).read_bytes() != content:
             raise StimmungError(f"{folder / name} exists and differs; choose another folder")
-    for name, content in contents.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        write_result(folder / name, content)
+    missing = {folder / name: contents[name] for name in contents if not (folder / name).exists()}
+    for file in missing:
+        file.parent.mkdir(parents=True, exist_ok=True)
+    write_files(missing)

@@ -1,5 +1,7 @@
 """Reads a command's files, names each bad record on standard error, and shows progress."""
 
+import os
+import stat
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -28,7 +30,14 @@ class Intake:
         self.options = options
         self.skipped: Counter[str] = Counter()
         self.rejected = 0
+        # Whether any file has given a record, other than a skipped or a rejected one.
+        self.has_records = False
         self._some_file_unusable = False
+
+    @property
+    def are_all_usable(self) -> bool:
+        """Whether each file so far gave something, or was empty."""
+        return not self._some_file_unusable
 
     @property
     def exit_status(self) -> int:
@@ -56,7 +65,7 @@ class Intake:
                     some_read = True
                     self.skipped[record.reason] += 1
                 else:
-                    some_read = True
+                    some_read = self.has_records = True
                     yield record
             self._some_file_unusable |= self.rejected > rejected_before and not some_read
             any_read |= some_read
@@ -120,6 +129,13 @@ class Intake:
 def are_all_there(sources: Sequence[str]) -> bool:
     """False where one is a pipe."""
     return all(one != STDIN and (Path(one).is_file() or Path(one).is_dir()) for one in sources)
+
+
+def can_be_read_again(sources: Sequence[str]) -> bool:
+    """Whether all are files or folders. Standard input is one if it is redirected from a file."""
+    if STDIN in sources and not stat.S_ISREG(os.fstat(sys.stdin.fileno()).st_mode):
+        return False
+    return are_all_there([source for source in sources if source != STDIN])
 
 
 @contextmanager

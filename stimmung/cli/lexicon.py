@@ -9,6 +9,7 @@ from stimmung.cli.corpora import Corpora
 from stimmung.cli.intake import Intake, progress
 from stimmung.cli.logs import show_log
 from stimmung.cli.output import check_result_file, write_result
+from stimmung.cli.paths import OutputFile
 from stimmung.schemas.errors import StimmungError
 
 
@@ -22,7 +23,7 @@ def lexicon() -> None:
 @click.option(
     "-o",
     "--output",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=OutputFile(),
     help="A .tsv or .csv file, in place of standard output.",
 )
 @click.option("--emoticons", is_flag=True, help="Label the posts by their emoticons and emoji.")
@@ -65,7 +66,7 @@ def induce(
     from stimmung.models.lexicons.matching import merged
     from stimmung.schemas.writers.corpora import encode_lexicon
 
-    check_result_file(output, (*files, *terms), (".tsv", ".csv", ".txt"))
+    check_result_file(output, (".tsv", ".csv", ".txt"))
     listed = chain.from_iterable(map(intake.lexicon, terms))
     known = [replace(entry, positive=None, negative=None) for entry in listed]
     if emoticons:

@@ -90,13 +90,11 @@ def run(
     else:
         batches = source.batches(POSTS, models, state, size=batch_size(models), store=store)
     title = "standard input" if source.names[0] == "-" else source.names[0]
-    destination = replace(output or Destination(), append=source.is_live)
+    destination = replace(output or Destination(), append=source.is_live, pipe_is_live=True)
     with ExitStack() as stack:
         hub = site and stack.enter_context(site.beside(pipeline, Path(title).name, source.status))
         with (
-            writing(
-                destination, source.files, source.intake.mirror, labelled(bool(metaphors))
-            ) as write,
+            writing(destination, source.files, source.intake, labelled(bool(metaphors))) as write,
             LiveView(title, source.status, site.url if site else "", stderr=True) as view,
             closing(batches),
         ):

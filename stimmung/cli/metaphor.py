@@ -14,6 +14,7 @@ from stimmung.cli.intake import Intake, progress
 from stimmung.cli.logs import show_log
 from stimmung.cli.methods import checkpoint_for, seed, usable
 from stimmung.cli.output import Destination, writing
+from stimmung.cli.paths import CorpusFolder, ModelFolder, OutputModel
 from stimmung.models.metaphors.methods import MAX_WINDOW, METHODS
 from stimmung.schemas.decoding import POSTS
 from stimmung.schemas.errors import StimmungError, concerning
@@ -27,7 +28,7 @@ _model = click.option(
     "--metaphor-model",
     "folder",
     required=True,
-    type=click.Path(path_type=Path),
+    type=ModelFolder(),
     envvar="STIMMUNG_METAPHOR_MODEL",
     show_envvar=True,
     metavar="DIR",
@@ -67,7 +68,7 @@ def metaphor() -> None:
     "-o",
     "--output",
     required=True,
-    type=click.Path(path_type=Path),
+    type=OutputModel(),
     metavar="DIR",
     help="The tagger's folder.",
 )
@@ -112,6 +113,7 @@ def metaphor() -> None:
 )
 @click.option(
     "--encoder",
+    type=options.MODEL,
     metavar="NAME",
     show_default="FacebookAI/roberta-base",
     help="For transformer: a name on the Hugging Face hub, or a folder.",
@@ -211,7 +213,7 @@ def tag(
     models = Models(metaphors=folder)
     posts_hidden = output is not None or not sys.stdout.isatty()
     with (
-        writing(output or Destination(), files, intake.mirror, TAGGED) as write,
+        writing(output or Destination(), files, intake, TAGGED) as write,
         progress("Tagged", shown=bool(files) and posts_hidden) as advance,
     ):
         for batch in chain([intake.typed(texts)], intake.batches(files, POSTS, _TAGGED_AT_ONCE)):
@@ -221,7 +223,7 @@ def tag(
 
 @metaphor.command()
 @click.argument(
-    "folder", type=click.Path(exists=True, file_okay=False, path_type=Path), metavar="CORPUS"
+    "folder", type=CorpusFolder(exists=True, file_okay=False, path_type=Path), metavar="CORPUS"
 )
 @click.option(
     "--analysis",

@@ -11,6 +11,7 @@ from stimmung.cli.intake import Intake
 from stimmung.models.methods import METHODS
 from stimmung.models.neural.recipes import MAX_DIMENSIONS, MIN_DIMENSIONS
 from stimmung.models.transformer.hub_names import PREFIX
+from stimmung.schemas.writers.atomic import check_folder_writable
 
 _LEXICON = click.Path(exists=True)
 
@@ -39,12 +40,14 @@ _auto_lexicon = click.option(
 _search = click.option("--search", is_flag=True, help="Cross-validate the classifier's parameters.")
 _encoder = click.option(
     "--encoder",
+    type=options.MODEL,
     metavar="NAME",
     show_default="deepset/gbert-base or FacebookAI/roberta-base",
     help="For transformer: a name on the Hugging Face hub, or a folder.",
 )
 _vectors = click.option(
     "--vectors",
+    type=options.MODEL,
     metavar=f"FILE|{PREFIX}NAME",
     help="For the neural methods: word2vec or fastText vectors, or an encoder to derive them from.",
 )
@@ -109,7 +112,10 @@ def usable(method: str, given: dict[str, Any], known: Collection[str]) -> dict[s
 
 
 def checkpoint_for(output: Path) -> Path:
-    return Path(f"{output.resolve()}.checkpoint")
+    """Returns where training for `output` keeps its progress, if it can be written there."""
+    checkpoint = Path(f"{output.resolve()}.checkpoint")
+    check_folder_writable(checkpoint.parent, [checkpoint.name])
+    return checkpoint
 
 
 @click.command()

@@ -11,7 +11,8 @@ import msgspec
 
 from stimmung.cli import options
 from stimmung.cli.intake import progress
-from stimmung.cli.output import JSON_LINES, check_result_file, write_result
+from stimmung.cli.output import JSON_LINES, check_result_file, has_content, write_result
+from stimmung.cli.paths import OutputFile, OutputModel
 from stimmung.cli.servers import cluster_or_state, required, servers
 from stimmung.schemas.errors import StimmungError
 from stimmung.streams.cluster.settings import Cluster
@@ -170,7 +171,7 @@ def promote(learning: Learning, trust_labels: bool) -> None:
 
 @models.command()
 @click.argument("version", type=_version_number, required=False)
-@click.option("-o", "--output", required=True, type=click.Path(path_type=Path), metavar="DIR")
+@click.option("-o", "--output", required=True, type=OutputModel(), metavar="DIR")
 @_on_learning
 def export(learning: Learning, version: int | None, output: Path) -> None:
     """Write a version as a model for --model; by default the served one."""
@@ -189,7 +190,7 @@ def export(learning: Learning, version: int | None, output: Path) -> None:
 @click.option(
     "-o",
     "--output",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=OutputFile(),
     help="A .jsonl file, in place of standard output.",
 )
 @click.option("--all", "everything", is_flag=True, help="Also those that were set aside.")
@@ -199,8 +200,10 @@ def export_labels(learning: Learning, output: Path | None, everything: bool) -> 
     from stimmung.schemas.messages import encode_lines
     from stimmung.streams.learner.corpus import gold_corpus
 
-    check_result_file(output, (), JSON_LINES)
+    check_result_file(output, JSON_LINES)
     corpus = gold_corpus(learning.reading(), learning.models, with_set_aside=everything)
     posts = [post for post in corpus if learning.lang in (None, post.lang)]
+    if not posts and has_content(output):
+        raise StimmungError("there are no gold labels, so nothing was written")
     write_result(output, encode_lines(posts))
     click.echo(f"Wrote {len(posts):,} gold labels.", err=True)

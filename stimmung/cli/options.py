@@ -2,8 +2,6 @@
 
 import functools
 import math
-import os
-import re
 import sys
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
@@ -14,8 +12,8 @@ from platformdirs import user_state_path
 
 from stimmung.cli.intake import Intake
 from stimmung.cli.output import Destination
+from stimmung.cli.paths import ModelFolder, ModelName, OutputFile, StateFolder
 from stimmung.models.cascade import DEFAULT_BUDGET, DEFAULT_SURE, Escalation
-from stimmung.models.transformer.hub_names import PREFIX
 from stimmung.schemas.errors import InvalidRecordError
 from stimmung.schemas.readers import FORMATS, STDIN, ReadOptions
 from stimmung.schemas.readers.columns import Columns
@@ -35,18 +33,7 @@ class Number(click.FloatRange):
         return self.fail(f"{value} is not a number", param, ctx) if math.isnan(number) else number
 
 
-class _ModelName(click.ParamType):
-    name = "model"
-
-    def get_metavar(self, param: click.Parameter, ctx: click.Context) -> str:
-        return f"DIR|{PREFIX}NAME"
-
-    def split_envvar_value(self, rv: str) -> Sequence[str]:
-        """As in PATH, but for the colon of `hf:`."""
-        return re.findall(f"(?:{PREFIX})?[^{os.pathsep}]+", rv)
-
-
-MODEL = _ModelName()
+MODEL = ModelName()
 
 
 def setting(name: str, *declarations: str, **attributes: Any) -> Callable[[Command], Command]:
@@ -90,6 +77,10 @@ def _labels(
         raise click.BadParameter(str(error)) from None
 
 
+def default_state() -> Path:
+    return user_state_path("stimmung")
+
+
 models = setting(
     "model",
     "model_names",
@@ -100,14 +91,14 @@ models = setting(
 metaphors = setting(
     "metaphor-model",
     "metaphors",
-    type=click.Path(path_type=Path),
+    type=ModelFolder(),
     metavar="DIR",
     help="A tagger from `stimmung metaphor train`, to add `metaphors` to English posts.",
 )
 state = setting(
     "state",
-    type=click.Path(file_okay=False, path_type=Path),
-    default=lambda: user_state_path("stimmung"),
+    type=StateFolder(),
+    default=default_state,
     show_default="the user's state folder",
     metavar="DIR",
     help="Where learning is kept without servers.",
@@ -158,7 +149,7 @@ def output(command: Command) -> Command:
     @click.option(
         "-o",
         "--output",
-        type=click.Path(dir_okay=False, path_type=Path),
+        type=OutputFile(),
         help="Write the posts to this file: a table if it ends in .csv, .tsv or .xlsx.",
     )
     @click.option(

@@ -1,23 +1,24 @@
-"""Where labelled posts go: standard output, or the file that `--output` names."""
+"""Where results go: to standard output, or to the file that `--output` names."""
 
 import io
 import os
-import stat
+import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
-from functools import cache
+from itertools import count
 from pathlib import Path
 
 import click
 
-from stimmung.schemas.decoding import parse_json, to_output
+from stimmung.cli.encoders import Encoder, LineEncoder, WorkbookEncoder
+from stimmung.cli.intake import Intake, can_be_read_again
 from stimmung.schemas.errors import StimmungError
-from stimmung.schemas.messages import encode_lines
-from stimmung.schemas.readers import STDIN, Mirror
+from stimmung.schemas.readers import STDIN
 from stimmung.schemas.readers.compression import BLOCK_BYTES
-from stimmung.schemas.readers.files import files_at
+from stimmung.schemas.readers.files import PARTIAL
+from stimmung.schemas.writers import atomic
 from stimmung.schemas.writers.delimited import TableEncoder
 from stimmung.schemas.writers.grid import Output
 
@@ -26,6 +27,8 @@ Write = Callable[[Sequence[Output] | bytes], None]
 
 JSON_LINES = (".jsonl", ".ndjson", ".json")
 _OTHER_FORMATS = (".xls", ".ods", ".parquet", ".gz", ".bz2", ".xz", ".zst", ".zip")
+_DESCRIPTOR = re.compile(r"/(?:dev|proc/self)/fd/(\d+)")
+_STANDARD_STREAMS = {"/dev/stdout": 1, "/dev/stderr": 2}
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,12 @@ class Destination:
     separator: str | None = None
     # A live feed goes on where it was left, and so must its output.
     append: bool = False
+    # Whether a pipe counts as a live stream, whose usual end is Ctrl-C.
+    pipe_is_live: bool = False
+
+    @property
+    def name(self) -> str:
+        return str(self.path or "standard output")
 
     @property
     def suffix(self) -> str:
@@ -44,92 +53,183 @@ class Destination:
 
 @contextmanager
 def writing(
-    destination: Destination, sources: Iterable[str], mirror: Callable[[], Mirror], blank: Output
+    destination: Destination, sources: Sequence[str], intake: Intake, blank: Output
 ) -> Iterator[Write]:
-    """`mirror` is called for a table, before anything is read. `blank` gives it its columns."""
-    path, suffix = destination.path, destination.suffix
-    name = str(path or "standard output")
-    if suffix in _OTHER_FORMATS:
+    """Yields a function that writes the posts that `intake` reads from `sources`.
+
+    An earlier file is replaced at the end of the block, and only by a finished result. Enter the
+    block before anything is read. `blank` gives a table its columns.
+    """
+    path, is_workbook = destination.path, destination.suffix == ".xlsx"
+    if destination.suffix in _OTHER_FORMATS:
         raise StimmungError(f"{path}: --output writes .jsonl, .csv, .tsv or .xlsx")
-    if destination.append and suffix == ".xlsx":
+    if destination.append and is_workbook:
         raise StimmungError("a crash would lose a live feed's whole workbook; write a .csv")
-    _refuse_if_among(path, sources)
 
-    has_content = path and path.is_file() and path.stat().st_size
-    continued = path if destination.append and has_content else None
-    with ExitStack() as stack:
-        # Opened late, so that an unusable input leaves an earlier result as it was.
-        @cache
-        def stream() -> io.FileIO:
-            mode = "a" if continued else "w"
-            file = io.FileIO(path or sys.stdout.fileno(), mode, closefd=path is not None)
-            if continued and not _ends_with_line_break(continued):
-                file.write(b"\n")
-            return stack.enter_context(file)
+    is_piped = not can_be_read_again(sources)
+    # With no earlier result to protect, a live stream can be followed in the file itself.
+    is_live = is_piped and destination.pipe_is_live and not has_content(path)
+    if not path or _is_stream(path) or destination.append or (is_live and not is_workbook):
+        with _opened(path) as file, _encoder(destination, file, intake, blank) as encoder:
+            yield encoder.write
+            encoder.finish()
+        return
+    with (
+        atomic.pending_file(path) as pending,
+        _encoder(destination, pending.file, intake, blank) as encoder,
+    ):
+        result = _Result(pending, encoder, is_piped=is_piped, is_live=is_live)
+        try:
+            yield result.write
+            # Saving a workbook takes a while, and a pipe's posts would be lost halfway through.
+            with atomic.uninterrupted() if is_piped else nullcontext():
+                result.finish(intake)
+        except BaseException as error:
+            with atomic.uninterrupted():
+                if kept := result.rescue():
+                    error.add_note(f"The posts so far are in {kept}.")
+            raise
 
-        if suffix == ".xlsx":
-            with _workbook(stream, mirror(), blank) as write:
-                yield write
+
+class _Result:
+    """The posts for an output file, and the rules for when they take the earlier file's place.
+
+    A pipe cannot be read again, so its posts are kept in a file of their own if it never ends.
+    """
+
+    def __init__(
+        self, pending: atomic.PendingFile, encoder: Encoder, *, is_piped: bool, is_live: bool
+    ) -> None:
+        self._pending = pending
+        self._encoder = encoder
+        self._path = pending.destination
+        self._is_piped = is_piped
+        self._is_live = is_live
+        self._has_posts = False
+        self._is_finished = False
+        self._kept: Path | None = None
+
+    def write(self, outputs: Sequence[Output] | bytes) -> None:
+        if not outputs:
             return
-        separator = "\t" if suffix == ".tsv" else destination.separator
-        table = TableEncoder(separator, mirror(), blank) if suffix in (".csv", ".tsv") else None
-        if table and continued:
-            table = _continuing(continued)
-        if destination.append:
-            # A feed's first post may be hours away.
-            stream()
+        with atomic.uninterrupted():
+            self._encoder.write(outputs)
+            self._has_posts = True
+            if self._is_piped and self._encoder.is_readable:
+                self._keep()
 
-        def write_lines(outputs: Sequence[Output] | bytes) -> None:
-            if outputs and table:
-                _write_whole(table(_decoded(outputs)), stream(), name)
-            elif outputs:
-                data = outputs if isinstance(outputs, bytes) else encode_lines(outputs)
-                _write_whole(data, stream(), name)
+    def finish(self, intake: Intake) -> None:
+        has_earlier = has_content(self._path)
+        # Filters may leave none of an input's posts, and that is a result.
+        has_input = self._has_posts or intake.has_records
+        if not has_input and (has_earlier or not intake.are_all_usable):
+            raise StimmungError("the input holds no usable post, so nothing was written")
+        self._encoder.finish()
+        if intake.are_all_usable or not has_earlier:
+            self._pending.commit()
+        else:
+            self._pending.sync()
+            click.echo(
+                f"A file is unusable, so the earlier result in {self._path} is untouched. "
+                f"The other files' posts are in {self._keep()}.",
+                err=True,
+            )
+        self._is_finished = True
 
-        yield write_lines
-        _write_whole(table([]) if table else b"", stream(), name)
+    def rescue(self) -> Path | None:
+        """After a failure or Ctrl-C, keeps a pipe's posts and returns where they are."""
+        if self._is_finished or not (self._is_piped and self._has_posts):
+            return None
+        self._encoder.finish()
+        if not self._encoder.is_readable:
+            return None
+        if self._is_live:
+            self._pending.commit()
+            return self._path
+        self._pending.sync()
+        return self._keep()
+
+    def _keep(self) -> Path:
+        if not self._kept:
+            target = self._path.resolve() if self._path.is_symlink() else self._path
+            name = _numbered(target) if self._is_piped else Path(f"{target}{PARTIAL}")
+            self._pending.keep_as(name)
+            self._kept = name
+        return self._kept
 
 
-def check_result_file(path: Path | None, sources: Iterable[str], suffixes: Sequence[str]) -> None:
-    """Before the work whose result `write_result` will write."""
+def check_result_file(path: Path | None, suffixes: Sequence[str]) -> None:
+    """Refuses a file that `write_result` could not write. Call it before the work."""
     if path and path.suffix.lower() not in ("", *suffixes):
         raise StimmungError(f"{path}: name a {suffixes[0]} file")
-    if path and not path.parent.is_dir():
-        raise StimmungError(f"{path}: there is no folder {path.parent}")
-    _refuse_if_among(path, sources)
+    if path and not _is_stream(path):
+        atomic.check_writable(path)
 
 
 def write_result(path: Path | None, content: bytes) -> None:
-    """Without a path, to standard output. A file is replaced only by a whole one."""
-    is_special = path is None or (path.exists() and not path.is_file())
-    with click.open_file(path or "-", "wb", atomic=not is_special) as file:
+    """Replaces the file atomically, or writes to standard output if there is no path."""
+    if path and not _is_stream(path):
+        atomic.write_files({path: content})
+        return
+    with atomic.naming(Destination(path).name), _opened(path) as raw, atomic.buffered(raw) as file:
         file.write(content)
 
 
-@contextmanager
-def _workbook(stream: Callable[[], io.FileIO], mirror: Mirror, blank: Output) -> Iterator[Write]:
-    from stimmung.schemas.writers.workbook import WorkbookWriter
+def _encoder(destination: Destination, file: io.FileIO, intake: Intake, blank: Output) -> Encoder:
+    path, suffix = destination.path, destination.suffix
+    if suffix == ".xlsx":
+        return WorkbookEncoder(file, destination.name, intake.mirror(), blank)
+    separator = "\t" if suffix == ".tsv" else destination.separator
+    table = TableEncoder(separator, intake.mirror(), blank) if suffix in (".csv", ".tsv") else None
+    if path and destination.append and has_content(path):
+        table = table and _continuing(path)
+        if not _ends_with_line_break(path):
+            file.write(b"\n")
+    return LineEncoder(file, destination.name, table)
 
-    workbook, is_begun = WorkbookWriter(mirror, blank), False
 
-    def write(outputs: Sequence[Output] | bytes) -> None:
-        nonlocal is_begun
-        if outputs:
-            stream()
-            is_begun = True
-            workbook.write(_decoded(outputs))
+def _descriptor(path: Path | None) -> int | None:
+    """Returns the open file that `path` stands for, as /dev/stdout and /dev/fd/3 do."""
+    if path is None or str(path) == STDIN:
+        return sys.stdout.fileno()
+    if match := _DESCRIPTOR.fullmatch(str(path)):
+        return int(match[1])
+    if str(path) in _STANDARD_STREAMS:
+        return _STANDARD_STREAMS[str(path)]
+    # A container's log file is often a link to one of them.
+    is_link = path.is_symlink() and path.exists()
+    return _descriptor(path.parent / path.readlink()) if is_link else None
 
-    try:
-        yield write
-        is_begun = True
-    finally:
-        # Also after Ctrl-C, which is how a live feed ends.
-        if is_begun:
-            try:
-                with io.BufferedWriter(stream()) as file:
-                    workbook.save(file)
-            except OSError as error:
-                raise StimmungError(f"{stream().name}: {error.strerror}") from None
+
+def _is_stream(path: Path) -> bool:
+    """Whether `path` is a pipe, a device or an open file, none of which can be replaced."""
+    return _descriptor(path) is not None or (path.exists() and not path.is_file())
+
+
+def _opened(path: Path | None) -> io.FileIO:
+    """Opens the output itself, and leaves what it holds."""
+    descriptor = _descriptor(path)
+    with atomic.naming(Destination(path).name):
+        if descriptor is None:
+            return io.FileIO(str(path), "a")
+        return io.FileIO(descriptor, "w", closefd=False)
+
+
+def has_content(path: Path | None) -> bool:
+    """Whether `path` holds an earlier result. An empty file, as `mktemp` makes, does not."""
+    return bool(path and not _is_stream(path) and path.exists() and path.stat().st_size)
+
+
+def _numbered(path: Path) -> Path:
+    """Reserves a name beside `path` that no earlier run has used."""
+    numbers = count(1)
+    while True:
+        name = Path(f"{path}.{next(numbers)}{PARTIAL}")
+        try:
+            name.touch(exist_ok=False)
+        except FileExistsError:
+            continue
+        return name
 
 
 def _continuing(path: Path) -> TableEncoder:
@@ -143,45 +243,3 @@ def _ends_with_line_break(path: Path) -> bool:
     with path.open("rb") as file:
         file.seek(-1, os.SEEK_END)
         return file.read() == b"\n"
-
-
-def _decoded(outputs: Sequence[Output] | bytes) -> Sequence[Output]:
-    if isinstance(outputs, bytes):
-        return [to_output(parse_json(line)) for line in outputs.splitlines()]
-    return outputs
-
-
-def _write_whole(data: bytes, file: io.FileIO, name: str) -> None:
-    """On a full disk, a file ends with the last whole batch."""
-    written = 0
-    try:
-        while written < len(data):
-            written += os.write(file.fileno(), memoryview(data)[written:])
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        if written:
-            with suppress(OSError):
-                file.truncate(file.tell() - written)
-        raise StimmungError(f"{name}: {error.strerror}") from None
-
-
-def _refuse_if_among(output: Path | None, sources: Iterable[str]) -> None:
-    if _is_among(output, sources):
-        name = output or "standard output"
-        raise StimmungError(f"{name} is also the input; write to another file or folder")
-
-
-def _is_among(output: Path | None, sources: Iterable[str]) -> bool:
-    """Whether writing would destroy an input, or feed the output back in for ever."""
-    if output and not output.exists():
-        return False
-    written = output.stat() if output else os.fstat(sys.stdout.fileno())
-    for source in sources if stat.S_ISREG(written.st_mode) else ():
-        # A source that cannot be read is named when its turn comes.
-        with suppress(OSError, StimmungError):
-            for file in files_at(source):
-                read = os.fstat(sys.stdin.fileno()) if source == STDIN else Path(file.name).stat()
-                if os.path.samestat(written, read):
-                    return True
-    return False

@@ -54,7 +54,7 @@ def replay(
     models = Models(model_names, escalation, metaphors, may_be_analysed=not (learn or cluster))
     with ExitStack() as stack:
         blank = labelled(bool(metaphors))
-        write = output and stack.enter_context(writing(output, [file], intake.mirror, blank))
+        write = output and stack.enter_context(writing(output, [file], intake, blank))
         advance = stack.enter_context(progress("Replayed"))
         if cluster:
             from stimmung.streams.cluster.sandbox import sandbox

@@ -9,6 +9,7 @@ from stimmung.cli.corpora import Corpora
 from stimmung.cli.intake import Intake, progress
 from stimmung.cli.logs import show_log
 from stimmung.cli.methods import checkpoint_for, method_options, parameters, usable
+from stimmung.cli.paths import OutputModel
 from stimmung.models.methods import CLASSIFIERS, EMBEDDINGS, METHODS, PARTS
 from stimmung.schemas.decoding import Example
 from stimmung.schemas.messages import Post
@@ -44,7 +45,7 @@ from stimmung.schemas.messages import Post
     "-o",
     "--output",
     required=True,
-    type=click.Path(path_type=Path),
+    type=OutputModel(),
     metavar="DIR",
     help="The model's folder, for --model.",
 )

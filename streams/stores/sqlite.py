@@ -1,11 +1,12 @@
 """The embedded store: one SQLite file in the state folder."""
 
 import logging
+import os
 import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,27 @@ _SCHEMA = """
 """
 
 
+def state_files(folder: Path) -> list[Path]:
+    """Lists the database and the files that SQLite may keep beside it, existing or not."""
+    database = os.path.realpath(folder / FILE)
+    return [Path(database + suffix) for suffix in ("", "-journal", "-wal", "-shm")]
+
+
+def _make_private(folder: Path) -> None:
+    """Lets only their owner open the state's files, because they hold people's posts."""
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    files = state_files(folder)
+    # SQLite gives the other files the database's mode. An existing database is not opened here:
+    # closing it would release the locks that this process's connections hold on it.
+    with suppress(FileExistsError):
+        files[0].touch(mode=0o600, exist_ok=False)
+    for file in files:
+        # A state that is another user's, or on a read-only disk, can still be used.
+        with suppress(OSError):
+            if (mode := file.stat().st_mode) & 0o077:
+                file.chmod(mode & 0o700)
+
+
 class SqliteStore:
     """Without a folder, the state lasts as long as the process."""
 
@@ -38,8 +60,7 @@ class SqliteStore:
         self._lock = threading.RLock()
         with self._guarded():
             if folder:
-                # It holds people's posts.
-                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+                _make_private(folder)
             self._database = sqlite3.connect(
                 self._path, timeout=_WAIT_SECONDS, isolation_level=None, check_same_thread=False
             )
