@@ -10,6 +10,7 @@ from pathlib import Path
 from helpers import DEMO_FEED, read_lines
 
 from stimmung.models import folders
+from stimmung.schemas.messages import LABELS
 
 TRAINING = {"epochs": 8, "learning_rate": 0.01}
 SIZES = {
@@ -70,3 +71,50 @@ def encoder(lang):
     folder = Path(tempfile.mkdtemp())
     atexit.register(shutil.rmtree, folder)
     return str(save(folder / f"tiny-{lang}", lang))
+
+
+def save_with_sentencepiece(folder):
+    """Saves a classifier whose only tokenizer file is a SentencePiece model, and returns that."""
+    _save_classifier(folder, "XLMRoberta", 420)
+    return train_sentencepiece(folder / "sentencepiece.bpe.model")
+
+
+def train_sentencepiece(file):
+    import sentencepiece
+
+    with file.open("wb") as output:
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=(post["text"] for post in read_lines(DEMO_FEED)),
+            model_writer=output,
+            vocab_size=400,
+            minloglevel=2,
+        )
+    return sentencepiece.SentencePieceProcessor(str(file))
+
+
+def save_with_fastbpe(folder):
+    """Saves a classifier with BERTweet's files. Some results of its merges are no vocabulary."""
+    words = ["@USER", "HTTPURL", "super", "gut"]
+    merges = [
+        f"{word[:end]} {word[end]}{'</w>' * (end == len(word) - 1)} 1"
+        for word in words
+        for end in range(1, len(word))
+    ]
+    pieces = [*words, "su@@", *(f"{sign}{mark}" for sign in "aegnprstu:!" for mark in ("", "@@"))]
+    folder.mkdir(exist_ok=True)
+    (folder / "bpe.codes").write_text("".join(f"{merge}\n" for merge in merges))
+    (folder / "vocab.txt").write_text("".join(f"{piece} 1\n" for piece in pieces))
+    _save_classifier(folder, "Roberta", len(pieces) + 5, tokenizer_class="BertweetTokenizer")
+    return folder
+
+
+def _save_classifier(folder, architecture, pieces, **config):
+    import torch
+    import transformers
+
+    torch.manual_seed(0)
+    # Large weights, so that every word piece changes the probabilities.
+    config |= {"vocab_size": pieces, "id2label": dict(enumerate(LABELS)), "initializer_range": 0.5}
+    settings = getattr(transformers, f"{architecture}Config")(**SIZES, **config)
+    network = getattr(transformers, f"{architecture}ForSequenceClassification")(settings)
+    network.save_pretrained(folder)

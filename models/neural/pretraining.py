@@ -48,7 +48,7 @@ def _derived(name: str, language: Language) -> WordVectors:
     with concerning(name):
         if not (source := name.removeprefix(PREFIX)):
             raise StimmungError("a name on the hub, or a folder, has to follow")
-        encoder, tokenizer, _ = pretrained.load(source, AutoModel, pretrained.MAX_POSITIONS)
+        encoder, tokenizer, *_ = pretrained.load(source, AutoModel, pretrained.MAX_POSITIONS)
     embeddings = Embeddings(tokenizer, encoder.get_input_embeddings().weight.detach().numpy())
     known = [*language.normalizer.vocabulary.seen_words(), *embeddings.words()]
     words = embeddings.best_cased(list(dict.fromkeys(map(spelling, known))))

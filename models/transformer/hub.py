@@ -36,7 +36,7 @@ _SHARE_OF_BEST_KNOWN = 0.8
 class HubClassifier:
     def __init__(self, name: HubName) -> None:
         self.source = name.source
-        network, self._tokenizer, missing = pretrained.load(
+        network, self._tokenizer, missing, self._placeholders, self._languages = pretrained.load(
             name.source, AutoModelForSequenceClassification, pretrained.MAX_POSITIONS
         )
         if missing:
@@ -57,14 +57,14 @@ class HubClassifier:
 
     def knows(self, languages: Sequence[Language]) -> list[Language]:
         """Those that its model card names; or else those whose commonest words it has whole."""
-        if named := pretrained.card_languages(self.source):
+        if named := self._languages:
             return [one for one in languages if {one.code, "multilingual"} & set(named)]
         shares = [self._share_known(language) for language in languages]
         least = _SHARE_OF_BEST_KNOWN * max(shares)
         return [one for one, share in zip(languages, shares, strict=True) if share >= least]
 
     def logits(self, texts: Sequence[str]) -> Floats:
-        encodings = [self._tokenizer.encode(_encodable(text)) for text in texts]
+        encodings = [self._tokenizer.encode(self._prepared(text)) for text in texts]
         probabilities = np.full((len(texts), len(LABELS)), 1 / len(LABELS))
         # A decoder without a padding token takes one post at a time.
         pieces = 1 if self._network.config.pad_token_id is None else _PIECES_AT_ONCE
@@ -80,6 +80,11 @@ class HubClassifier:
         table = self._network.get_input_embeddings().weight
         return Embeddings(self._tokenizer, table.detach().cpu().numpy())
 
+    def _prepared(self, text: str) -> str:
+        # The tokenizer refuses half of a surrogate pair.
+        text = text.encode(errors="ignore").decode()
+        return self._placeholders.apply(text) if self._placeholders else text
+
     def _share_known(self, language: Language) -> float:
         words = language.normalizer.vocabulary.seen_words()[:_COMMON_WORDS]
         found = (self._tokenizer.encode(f" {word}", add_special_tokens=False) for word in words)
@@ -90,7 +95,7 @@ class HubClassifier:
 
 @dataclass(eq=False)
 class HubModel(Model):
-    """It reads the text as it came, and does not say which words decided."""
+    """Serves a hub classifier on raw text. It does not say which words decided."""
 
     classifier: HubClassifier
     _recent: RecentVerdicts = field(default_factory=RecentVerdicts, init=False)
@@ -139,8 +144,3 @@ class HubModel(Model):
 
     def _settings(self) -> bytes:
         return self.classifier.digest
-
-
-def _encodable(text: str) -> str:
-    """The tokenizer refuses half of a surrogate pair."""
-    return text.encode(errors="ignore").decode()

@@ -51,11 +51,15 @@ class PieceScorer(nn.Module):
         log.info("Loading %s, to train on the %s.", name, device().type.upper())
         torch.manual_seed(seed)
         with concerning(name):
-            encoder, tokenizer, missing = pretrained.load(name, AutoModel, _MAX_PIECES)
+            encoder, tokenizer, missing, placeholders, _ = pretrained.load(
+                name, AutoModel, _MAX_PIECES
+            )
             if lacking := sorted(key for key in missing if not key.startswith("pooler")):
                 raise StimmungError(f"its weights lack {lacking[0]}")
             if encoder.config.is_encoder_decoder:
                 raise StimmungError("it has a decoder too; name an encoder, such as a BERT")
+        if placeholders:
+            placeholders.add_to(tokenizer)
         return cls(encoder, outputs), tokenizer
 
     def forward(self, ids: Tensor, mask: Tensor | None = None) -> Tensor:

@@ -1,48 +1,86 @@
 """Loads from the Hugging Face hub or a folder. Code that comes with a model is never run."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, Final
+from typing import Any, Final, NamedTuple
 
 import torch
 import yaml
 from huggingface_hub import metadata_load
 from tokenizers import Tokenizer
-from transformers import AutoConfig, AutoTokenizer, PreTrainedConfig, PreTrainedModel
+from transformers import (
+    AutoConfig,
+    AutoTokenizer,
+    BertweetTokenizer,
+    PreTrainedConfig,
+    PreTrainedModel,
+    PreTrainedTokenizerBase,
+)
 from transformers.utils import cached_file
 from transformers.utils import logging as transformers_log
 
+from stimmung.models import extras
+from stimmung.models.transformer import fastbpe
+from stimmung.models.transformer.placeholders import Placeholders, find_placeholders
 from stimmung.schemas.errors import StimmungError
 from stimmung.schemas.spellings import parse_language
 
 MAX_POSITIONS: Final = 512
 
 
-def load(
-    name: str, auto_model: Any, max_pieces: int
-) -> tuple[PreTrainedModel, Tokenizer, set[str]]:
-    """The network, its tokenizer, and the names of the weights that the files lack."""
+class Pretrained(NamedTuple):
+    """A loaded model. `missing` names the weights that its files lack.
+
+    `languages` are those that its model card names, if any.
+    """
+
+    network: PreTrainedModel
+    tokenizer: Tokenizer
+    missing: set[str]
+    placeholders: Placeholders | None
+    languages: list[str]
+
+
+class _Card(NamedTuple):
+    text: str = ""
+    languages: tuple[str, ...] = ()
+    base_models: tuple[str, ...] = ()
+
+
+def load(name: str, auto_model: Any, max_pieces: int) -> Pretrained:
+    """Loads a model with one of transformers' `AutoModel` classes, and tries it on a text."""
     transformers_log.set_verbosity_error()
     transformers_log.disable_progress_bar()
-    with _in_one_line():
+    with _in_one_line(), _without_safetensors_conversion(), _tolerating_torchscript():
         config = _config(name)
-        tokenizer = AutoTokenizer.from_pretrained(name, config=config, trust_remote_code=False)
+        # Older folders record the model that they were saved from. Loading overwrites that.
+        saved_from = config.name_or_path
+        tokenizer = _tokenizer(name, config)
         network, report = auto_model.from_pretrained(
             name, config=config, dtype="float32", trust_remote_code=False, output_loading_info=True
         )
-    backend = getattr(tokenizer, "backend_tokenizer", None)
-    if backend is None or len(tokenizer) <= len(tokenizer.all_special_tokens):
+    if len(tokenizer) <= len(tokenizer.all_special_tokens):
         raise StimmungError("it has no tokenizer.json, and no vocabulary to make one of")
     if len(tokenizer) > len(network.get_input_embeddings().weight):
         raise StimmungError("its tokenizer has more word pieces than its weights")
+    backend = _backend(tokenizer, network)
     # RoBERTa's first two positions are not for text. XLNet has -1 for no limit.
     positions = getattr(config, "max_position_embeddings", -1) - 2
     backend.enable_truncation(min(max_pieces, positions) if positions > 0 else max_pieces)
     backend.no_padding()
     with _in_one_line(), torch.no_grad():
         network(input_ids=torch.tensor([backend.encode("a trial").ids]))
-    return network, backend, set(report["missing_keys"])
+    card = _card(name)
+    names = [public_name(name), *card.base_models, saved_from]
+    return Pretrained(
+        network,
+        backend,
+        set(report["missing_keys"]),
+        find_placeholders(names, card.text, backend),
+        [parse_language(tag) or tag for tag in card.languages],
+    )
 
 
 def public_name(name: str) -> str:
@@ -50,14 +88,44 @@ def public_name(name: str) -> str:
     return Path(name).name if Path(name).is_dir() else name
 
 
-def card_languages(name: str) -> list[str]:
-    """Empty where there is no model card, or it names none."""
+def _card(name: str) -> _Card:
+    """Reads as much of the model card as there is. A missing or broken one is no fault."""
+    card = _Card()
     with suppress(OSError, ValueError, yaml.YAMLError):
-        if card := cached_file(name, "README.md"):
-            named = (metadata_load(card) or {}).get("language") or []
-            tags = map(str, [named] if isinstance(named, str) else named)
-            return [parse_language(tag) or tag for tag in tags]
-    return []
+        if file := cached_file(name, "README.md"):
+            card = _Card(Path(file).read_text("utf-8"))
+            header = metadata_load(file) or {}
+            card = _Card(card.text, _strings(header, "language"), _strings(header, "base_model"))
+    return card
+
+
+def _strings(header: dict[str, Any], key: str) -> tuple[str, ...]:
+    value = header.get(key) or []
+    return tuple(map(str, value if isinstance(value, list) else [value]))
+
+
+def _tokenizer(name: str, config: PreTrainedConfig) -> PreTrainedTokenizerBase:
+    try:
+        return AutoTokenizer.from_pretrained(name, config=config, trust_remote_code=False)
+    except (ImportError, ValueError) as error:
+        # A file that transformers cannot read as SentencePiece, it takes to be tiktoken's.
+        if "tiktoken" not in str(error).lower() and "sentencepiece" not in str(error).lower():
+            raise
+        extras.require_modules(["sentencepiece"], "torch", "its tokenizer")
+        raise StimmungError(
+            "it has no tokenizer.json, and no SentencePiece model that can be read"
+        ) from None
+
+
+def _backend(tokenizer: PreTrainedTokenizerBase, network: PreTrainedModel) -> Tokenizer:
+    """Returns the tokenizer as one of the `tokenizers` library."""
+    if isinstance(tokenizer, BertweetTokenizer):
+        with _in_one_line():
+            return fastbpe.convert(tokenizer, network)
+    backend: Tokenizer | None = getattr(tokenizer, "backend_tokenizer", None)
+    if backend is None:
+        raise StimmungError(f"its {type(tokenizer).__name__} cannot be stored as a tokenizer.json")
+    return backend
 
 
 def _config(name: str) -> PreTrainedConfig:
@@ -79,6 +147,41 @@ def _config(name: str) -> PreTrainedConfig:
     except ValueError:
         raise StimmungError(f"transformers does not know the architecture {kind!r}") from None
     return config
+
+
+@contextmanager
+def _without_safetensors_conversion() -> Iterator[None]:
+    """Stops transformers from downloading the weights twice.
+
+    For a repository with only pytorch_model.bin, it would have the hub convert that file, and
+    fetch the result in a background thread. This variable is the only switch for that.
+    """
+    variable = "DISABLE_SAFETENSORS_CONVERSION"
+    former = os.environ.get(variable)
+    os.environ[variable] = "1"
+    try:
+        yield
+    finally:
+        if former is None:
+            os.environ.pop(variable, None)
+        else:
+            os.environ[variable] = former
+
+
+@contextmanager
+def _tolerating_torchscript() -> Iterator[None]:
+    """Lets transformers import DeBERTa, whose helper functions are decorated `torch.jit.script`.
+
+    PyTorch 2.16 no longer has that decorator. The functions work the same without it.
+    """
+    names = vars(torch.jit)
+    is_missing = "script" not in names
+    names.setdefault("script", lambda function: function)
+    try:
+        yield
+    finally:
+        if is_missing:
+            names.pop("script", None)
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """Writes the normalizer's tokens as a text that a pretrained encoder can read."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Final, NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,10 @@ from stimmung.models.text.symbols import is_emoji
 if TYPE_CHECKING:
     from tokenizers import Tokenizer
 
-_PLACEHOLDERS = {USER: "@", URL: "http", NUMBER: "10", UNKNOWN: "_"}
+MENTION_WORD: Final = "@"
+LINK_WORD: Final = "http"
+
+_PLACEHOLDERS = {USER: MENTION_WORD, URL: LINK_WORD, NUMBER: "10", UNKNOWN: "_"}
 _CLOSING = frozenset([".", ",", "!", "?", "?!", "...", ":", ";", ")"])
 _CLEARLY_POLAR = 0.3
 
