@@ -9,20 +9,36 @@ from stimmung.schemas.messages import Deletion, Post, Reason
 PACK_FORMAT: Final = 1
 
 
+class RawOffset(Struct, array_like=True, frozen=True, gc=False):
+    """Where on `raw` a message was first written, and that record's time in milliseconds."""
+
+    partition: int
+    offset: int
+    timestamp: int
+
+
 class Draft(Struct, omit_defaults=True, gc=False):
-    """A post on its way to a label, or a deletion that travels in order with the posts."""
+    """A post on its way to a label, or a deletion that travels in order with the posts.
+
+    `origin`, where it is known, lets a later stage's dead letter name the record on `raw`.
+    """
 
     post: Post | None = None
     reason: Reason | None = None
     deletion: Deletion | None = None
+    origin: RawOffset | None = None
 
     def __post_init__(self) -> None:
         if (self.post is None) == (self.deletion is None):
             raise ValueError("expected either a post or a deletion")
 
     @classmethod
-    def of(cls, message: Post | Deletion, reason: Reason | None = None) -> Self:
-        return cls(message, reason) if isinstance(message, Post) else cls(deletion=message)
+    def of(
+        cls, message: Post | Deletion, reason: Reason | None = None, origin: RawOffset | None = None
+    ) -> Self:
+        if isinstance(message, Post):
+            return cls(message, reason, origin=origin)
+        return cls(deletion=message, origin=origin)
 
     @property
     def message(self) -> Post | Deletion:

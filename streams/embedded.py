@@ -1,18 +1,24 @@
 """The embedded runner: the stages as function calls, with no servers."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from stimmung.models.folders import Models
+from stimmung.schemas.errors import excerpt
 from stimmung.schemas.messages import Deletion, Feedback, LabelledPost, Post
 from stimmung.streams import stages
+from stimmung.streams.isolation import check_cascade, isolate, known_good_messages
 from stimmung.streams.learner import DEFAULT_WINDOW, Fate, Learner, Quality, read_quality
 from stimmung.streams.learner.mixing import mixed
 from stimmung.streams.learner.report import ModelReport, reports_on
 from stimmung.streams.stores import sqlite
 from stimmung.streams.stores.base import Store
 from stimmung.streams.versions import ServedModels
+
+Outputs = list[LabelledPost | Deletion]
+# Is told of each post that is left out, in a line that names its id and the cause.
+Reject = Callable[[str], None]
 
 
 def served_models(models: Models, state: Path) -> ServedModels:
@@ -22,18 +28,21 @@ def served_models(models: Models, state: Path) -> ServedModels:
     return Pipeline(models, sqlite.SqliteStore(state)).served
 
 
-def label(
-    messages: Iterable[Post | Deletion], served: ServedModels
-) -> list[LabelledPost | Deletion]:
+def label(messages: Iterable[Post | Deletion], served: ServedModels) -> Outputs:
     """Run all stages with the newest model versions. Nothing is written."""
     outputs = label_without_metaphors(messages, served)
     stages.tag_metaphors(outputs, served.models)
     return outputs
 
 
-def label_without_metaphors(
-    messages: Iterable[Post | Deletion], served: ServedModels
-) -> list[LabelledPost | Deletion]:
+def label_or_reject(
+    messages: Sequence[Post | Deletion], served: ServedModels, reject: Reject
+) -> Outputs:
+    """Like `label`, but a post on which a stage raises is left out, and the others go on."""
+    return _isolated(messages, lambda some: label(some, served), lambda: _check(served), reject)
+
+
+def label_without_metaphors(messages: Iterable[Post | Deletion], served: ServedModels) -> Outputs:
     models = served.models
     drafts = stages.score(stages.normalize(messages, models), models)
     served.refresh(list(drafts.groups))
@@ -49,12 +58,21 @@ class Pipeline:
         self.learner = Learner(models, store, window)
         self.learner.catch_up()
 
-    def process(self, messages: Sequence[Post | Deletion]) -> list[LabelledPost | Deletion]:
+    def process(self, messages: Sequence[Post | Deletion]) -> Outputs:
         """Label posts, and remember them for the feedback that may follow."""
         outputs = label(messages, self.served)
         if outputs:
             self.learner.update(outputs)
         return outputs
+
+    def process_or_reject(self, messages: Sequence[Post | Deletion], reject: Reject) -> Outputs:
+        """Like `process`, but a post on which a stage or the learner raises is left out."""
+
+        def check() -> None:
+            _check(self.served)
+            self.learner.check()
+
+        return _isolated(messages, self.process, check, reject)
 
     def learn(self, feedback: Sequence[Feedback]) -> Counter[Fate]:
         return self.learner.update(mixed(feedback)) if feedback else Counter()
@@ -64,3 +82,20 @@ class Pipeline:
 
     def reports(self) -> list[ModelReport]:
         return reports_on(self.store, self.served.models)
+
+
+def _check(served: ServedModels) -> None:
+    label(known_good_messages(served.models), served)
+    check_cascade(served)
+
+
+def _isolated(
+    messages: Sequence[Post | Deletion],
+    process: Callable[[Sequence[Post | Deletion]], Outputs],
+    check: Callable[[], None],
+    reject: Reject,
+) -> Outputs:
+    parts, failures = isolate(messages, process, check)
+    for position, reason in failures:
+        reject(f"the post {excerpt(messages[position].id, 200)} is left out: {reason}")
+    return [output for part in parts for output in part]

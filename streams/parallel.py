@@ -36,10 +36,10 @@ class Setup(NamedTuple):
 
 
 def label_in_parallel(
-    batches: Iterable[Sequence[Post | Deletion]], jobs: int, setup: Setup
+    batches: Iterable[Sequence[Post | Deletion]], jobs: int, setup: Setup, reject: embedded.Reject
 ) -> Iterator[tuple[bytes, int]]:
     """Each batch as JSON Lines, and its size. An empty batch waits for all those before it."""
-    pending: deque[tuple[Future[bytes], int]] = deque()
+    pending: deque[tuple[Future[tuple[bytes, list[str]]], int]] = deque()
     # Forking would copy the locks of a reader's thread in whatever state they are.
     pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), _start_job)
     try:
@@ -51,17 +51,22 @@ def label_in_parallel(
             while pending and (
                 not batch or pending[0][0].done() or len(pending) > _BATCHES_PER_JOB * jobs
             ):
-                lines, count = pending.popleft()
-                yield lines.result(), count
+                result, count = pending.popleft()
+                lines, rejected = result.result()
+                for complaint in rejected:
+                    reject(complaint)
+                yield lines, count
     except BrokenExecutor:
         raise StimmungError("one of the jobs was killed; is memory short?") from None
     finally:
         pool.shutdown(cancel_futures=True)
 
 
-def _label(encoded: bytes, setup: Setup) -> bytes:
-    drafts = msgspec.json.decode(encoded, type=list[Draft])
-    return encode_lines(embedded.label([one.message for one in drafts], _served(setup)))
+def _label(encoded: bytes, setup: Setup) -> tuple[bytes, list[str]]:
+    messages = [one.message for one in msgspec.json.decode(encoded, type=list[Draft])]
+    rejected: list[str] = []
+    outputs = embedded.label_or_reject(messages, _served(setup), rejected.append)
+    return encode_lines(outputs), rejected
 
 
 @cache

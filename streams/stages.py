@@ -1,7 +1,6 @@
 """The stages, each a function from a batch to a batch. Both runners call these."""
 
-from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from heapq import nlargest
 from operator import attrgetter
@@ -46,16 +45,6 @@ class Drafts:
 
     def posts(self, group: Group) -> list[Post]:
         return cast(list[Post], [self.messages[index] for index in group.indexes])
-
-    def parts(self, size: int) -> Iterator["Drafts"]:
-        for start in range(0, len(self.messages), size):
-            groups = {}
-            for lang, group in self.groups.items():
-                rows = range(*(bisect_left(group.indexes, end) for end in (start, start + size)))
-                if rows:
-                    indexes = [group.indexes[row] - start for row in rows]
-                    groups[lang] = Group(indexes, group.tokens.select(rows))
-            yield Drafts(self.messages[start : start + size], groups)
 
 
 def normalize(messages: Iterable[Post | Deletion], models: Models) -> Drafts:

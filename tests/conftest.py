@@ -33,11 +33,32 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--passed",
+        type=Path,
+        metavar="FILE",
+        help="Leave out the tests that this file lists, and add those that pass to it.",
+    )
+
+
+def pytest_collection_modifyitems(config, items):
+    if (file := config.getoption("passed")) and file.exists():
+        passed = set(file.read_text(encoding="utf-8").splitlines())
+        items[:] = [item for item in items if item.nodeid not in passed]
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    if (file := config.getoption("passed")) and not hasattr(config, "workerinput"):
+        with file.open("a", encoding="utf-8") as lines:
+            lines.writelines(f"{one.nodeid}\n" for one in terminalreporter.stats.get("passed", []))
+
+
 @pytest.fixture(autouse=True)
 def isolated_settings(monkeypatch, tmp_path):
     """No test may reach the developer's own servers or state."""
-    for name in set(os.environ) - {"STIMMUNG_SHARED", "STIMMUNG_REQUIRE_SERVERS"}:
-        if name.startswith("STIMMUNG_"):
+    for name in set(os.environ) - {"STIMMUNG_SHARED"}:
+        if name.startswith("STIMMUNG_") and not name.startswith("STIMMUNG_REQUIRE_"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("STIMMUNG_STATE", str(tmp_path / "state"))
 
@@ -101,25 +122,27 @@ def records(tmp_path):
     return of
 
 
-def lacking(hint):
-    (pytest.fail if os.environ.get("STIMMUNG_REQUIRE_SERVERS") else pytest.skip)(hint)
+def lacking(kind, hint):
+    (pytest.fail if os.environ.get(f"STIMMUNG_REQUIRE_{kind}") else pytest.skip)(hint)
 
 
 def require(programs):
     if hint := services.install_hint(programs):
-        lacking(hint)
+        lacking("SERVERS", hint)
 
 
 @pytest.fixture(scope="session")
 def spacy():
     if not all(map(find_spec, ["spacy", "de_core_news_sm", "en_core_web_sm"])):
-        lacking("needs spaCy and its small German and English models: make spacy")
+        lacking("EXTRAS", "needs spaCy and its small German and English models: make spacy")
 
 
 @pytest.fixture(scope="session")
 def torch():
-    if not all(map(find_spec, ["torch", "transformers", "onnxscript", "onnxruntime"])):
-        lacking("needs PyTorch, transformers and ONNX Runtime: make torch")
+    if not all(
+        map(find_spec, ["torch", "transformers", "onnxscript", "onnxruntime", "sentencepiece"])
+    ):
+        lacking("EXTRAS", "needs PyTorch, transformers and ONNX Runtime: make torch")
 
 
 @pytest.fixture

@@ -13,7 +13,8 @@ from deployment import eventually
 class Dashboard:
     """`stimmung run -` reads the posts that `feed` is given."""
 
-    def __init__(self, folder, *arguments):
+    def __init__(self, folder, *arguments, prelude=""):
+        self.program = f"{prelude}\nfrom stimmung.cli import main\nmain()"
         self.port = services.free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.arguments = [*map(str, arguments), "--port", str(self.port)]
@@ -24,7 +25,7 @@ class Dashboard:
     def __enter__(self):
         with self.log_file.open("w") as log:
             self.process = subprocess.Popen(
-                [sys.executable, "-m", "stimmung", *self.arguments],
+                [sys.executable, "-c", self.program, *self.arguments],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=log,

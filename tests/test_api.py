@@ -11,6 +11,8 @@ import stimmung
 
 ROOT = Path(__file__).parent.parent
 TEXT = "The app logged me out on Tuesday"
+EXTRAS = "huggingface_hub", "onnx", "onnxruntime", "safetensors", "spacy", "tokenizers", "torch"
+EXTRAS += "transformers", "yaml"
 
 
 def test_learning_is_kept_only_in_a_named_state(tmp_path):
@@ -54,15 +56,31 @@ def test_mistakes_name_their_cause():
         analyzer.learn(["a"], ["happy"])
 
 
-def test_examples_in_docstrings_and_docs_run():
+def modules():
+    """Every module's name. Only packages are imported for this, and they need no extra."""
     names = ["stimmung"]
-    for package in map(
-        importlib.import_module, ["stimmung.schemas", "stimmung.models", "stimmung.streams"]
-    ):
-        names += [
-            one.name for one in pkgutil.walk_packages(package.__path__, f"{package.__name__}.")
-        ]
-    results = [doctest.testmod(importlib.import_module(name)) for name in names]
-    results.append(doctest.testfile(str(ROOT / "docs/python.md"), False, encoding="utf-8"))
+    for package in "stimmung.schemas", "stimmung.models", "stimmung.streams":
+        folders = importlib.import_module(package).__path__
+        names += [one.name for one in pkgutil.walk_packages(folders, f"{package}.")]
+    return names
+
+
+@pytest.mark.parametrize("extras", [False, True], ids=["plain", "with-extras"])
+def test_examples_in_docstrings_run(extras, request):
+    if extras:
+        request.getfixturevalue("torch")
+        request.getfixturevalue("spacy")
+    results = []
+    for name in modules():
+        try:
+            results.append(doctest.testmod(importlib.import_module(name)))
+        except ModuleNotFoundError as error:
+            if extras or error.name not in EXTRAS:
+                raise
     assert sum(result.attempted for result in results) > 20
     assert sum(result.failed for result in results) == 0
+
+
+def test_examples_in_the_docs_run():
+    result = doctest.testfile(str(ROOT / "docs/python.md"), False, encoding="utf-8")
+    assert (result.failed, result.attempted > 0) == (0, True)

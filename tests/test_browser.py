@@ -1,8 +1,10 @@
 """The page in headless Chromium, embedded and on Kafka."""
 
+import unicodedata
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from types import SimpleNamespace
+from urllib.parse import quote
 
 import pytest
 from dashboards import Dashboard
@@ -123,3 +125,22 @@ def test_watches_filters_keys_and_warnings(page, tmp_path):
         assert background() != light
         page.set_viewport_size({"width": 340, "height": 700})
         eventually(lambda: page.evaluate("document.documentElement.scrollWidth") <= 340)
+
+
+def test_a_token_may_have_any_printable_character(page, stimmung, tmp_path, monkeypatch):
+    monkeypatch.setenv("STIMMUNG_DASHBOARD_TOKEN", "a first line\nand a second")
+    assert "one line of printable characters" in stimmung("dashboard", status=2).stderr
+    token = "Grüße für 20 € aus Köln 🔑"
+    monkeypatch.setenv("STIMMUNG_DASHBOARD_TOKEN", unicodedata.normalize("NFD", token))
+    with Dashboard(tmp_path, "run", "-") as site:
+        page.goto(site.url)
+        for typed in token.replace("ü", "u"), token:
+            page.get_by_label("Token", exact=True).fill(typed)
+            with page.expect_navigation():
+                page.keyboard.press("Enter")
+            if typed != token:
+                expect(page.get_by_text("That token was refused.")).to_be_visible()
+        expect(page.locator("#connection")).to_have_text("Connected")
+        page.evaluate("localStorage.clear()")
+        page.goto(f"{site.url}/?again#token={quote(token)}")
+        expect(page.locator("#connection")).to_have_text("Connected")

@@ -12,7 +12,7 @@ from helpers import DEMO_FEED, TEXT, parse_lines, read_lines
 from stimmung import load
 from stimmung.models import folders
 from stimmung.models.cascade import BACKLOG_POSTS, Cascade, Escalation
-from stimmung.schemas.messages import Deletion, Post
+from stimmung.schemas.messages import Post
 from stimmung.streams import stages
 from stimmung.streams.versions import ServedModels
 
@@ -120,16 +120,6 @@ def test_a_large_batch_is_a_backlog_only_on_a_live_stream(gloomy, tmp_path):
     assert answers(escalation, BACKLOG_POSTS)
     assert answers(escalation.live(), BACKLOG_POSTS - 1)
     assert not answers(escalation.live(), BACKLOG_POSTS)
-
-
-def test_the_parts_of_a_batch_get_the_same_labels(models):
-    posts = [Post(id=one["id"], text=one["text"]) for one in read_lines(DEMO_FEED)[:40]]
-    drafts = stages.normalize(
-        [*posts[:9], Deletion(id="x", deleted=True), Post(text=" "), *posts[9:]], models
-    )
-    served = ServedModels(models)
-    in_parts = [output for part in drafts.parts(7) for output in stages.classify(part, served)]
-    assert in_parts == stages.classify(drafts, served)
 
 
 def numbered(count, prefix):

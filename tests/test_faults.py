@@ -11,6 +11,7 @@ from deployment import AGENTS, Deployment, eventually, ids, posts, stop
 from helpers import TEXT
 
 LABELS = "negative", "neutral", "positive"
+LIMIT = "--dead-letter-limit", "0.25"
 # Right after a stage's second batch has been passed on, and before its offsets are committed.
 SIGNAL_IN = """
 import itertools, os
@@ -317,11 +318,11 @@ def test_the_lease_passes_on_from_inside_a_transaction(deployment, number):
         assert stored() == before
 
 
-def test_too_many_dead_letters_stop_the_worker_and_stay_in_their_topic(deployment):
+def test_dead_letters_past_a_limit_stop_the_worker_and_stay_in_their_topic(deployment):
     stop(deployment.start(*AGENTS))
     deployment.send("raw", [b'{"text": "a", "created_at": "a secret"}'] * 3_000 + posts(10))
     for _ in range(2):
-        worker = deployment.start(*AGENTS, wait=False)
+        worker = deployment.start(*AGENTS, *LIMIT, wait=False)
         assert worker.wait(60) == 2
         message = json.loads(worker.log.splitlines()[-1])["message"]
         assert "the normalizer stops" in message
@@ -329,17 +330,17 @@ def test_too_many_dead_letters_stop_the_worker_and_stay_in_their_topic(deploymen
         assert "secret" not in worker.log
     assert deployment.count("dead-letters") == 0
 
-    deployment.start(*AGENTS, "--dead-letter-limit", "1")
+    deployment.start(*AGENTS)
     assert len(deployment.labels(ids(posts(10)))) == 10
     assert eventually(lambda: deployment.count("dead-letters") == 3_000)
 
 
-def test_too_much_bad_feedback_stops_only_the_learning(deployment):
+def test_bad_feedback_past_a_limit_stops_only_the_learning(deployment):
     stop(deployment.start(*AGENTS))
     deployment.send("feedback", [{"id": "1", "label": "mixed"}] * 300)
     deployment.send("feedback", [{"id": "1", "label": "great"}] * 300)
-    assert deployment.start("--stage", "learner", wait=False).wait(60) == 2
-    worker = deployment.start()
+    assert deployment.start("--stage", "learner", *LIMIT, wait=False).wait(60) == 2
+    worker = deployment.start(*LIMIT)
     worker.says("the learner stops, as it cannot read 300 of the last 600")
     assert deployment.label(TEXT)["label"]
     assert "the learner stops" in json.loads(worker.get("/healthz")[1])["warning"]

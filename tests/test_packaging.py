@@ -6,9 +6,11 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+import tomllib
 from pathlib import Path
 
 import pytest
+from packaging.specifiers import SpecifierSet
 
 ROOT = Path(__file__).parent.parent
 
@@ -80,3 +82,17 @@ def test_an_installed_copy_classifies_and_runs_the_demo(package, source, tmp_pat
     view = run(command, "demo", "--no-dashboard", **options)
     assert "360 posts" in view
     assert "macro" in view
+
+
+@pytest.mark.parametrize("minor", [10, 11, 13, 14])
+def test_make_takes_the_pythons_that_the_package_does(minor, tmp_path):
+    python = tmp_path / "python"
+    program = f"import sys; sys.version_info = (3, {minor}, 0); exec(sys.argv[1])"
+    python.write_text(f'#!/bin/sh\n[ "$1" != -c ] || exec "{sys.executable}" -c "{program}" "$2"\n')
+    python.chmod(0o700)
+    command = ["make", f"PYTHON={python}", f"VENV={tmp_path}/venv", f"{tmp_path}/venv/bin/python"]
+    result = subprocess.run(command, cwd=ROOT, capture_output=True, encoding="utf-8")
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    is_supported = f"3.{minor}.0" in SpecifierSet(project["requires-python"])
+    assert is_supported == (result.returncode == 0) == (minor in (11, 13))
+    assert is_supported or "needs Python 3.11, 3.12 or 3.13" in result.stderr

@@ -2,7 +2,6 @@
 
 import io
 import re
-import sys
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain
@@ -94,9 +93,6 @@ def _opened(packed: Any, kind: str) -> Any:
     import gzip
     import lzma
 
-    if sys.version_info >= (3, 14):
-        from compression import zstd
-    else:
-        from backports import zstd
+    from backports import zstd
 
     return {"gzip": gzip, "bz2": bz2, "lzma": lzma, "zstd": zstd}[kind].open(packed)

@@ -62,12 +62,12 @@ def classify(
         batches = chain([typed], intake.batches(files, POSTS, batch_size(models)))
         if jobs == 1:
             for batch in batches:
-                write(embedded.label(batch, served))
+                write(embedded.label_or_reject(batch, served, intake.reject))
                 advance(len(batch))
         else:
             from stimmung.streams.parallel import Setup, label_in_parallel
 
             setup = Setup(model_names, escalation, metaphors, state)
-            for lines, count in label_in_parallel(batches, jobs, setup):
+            for lines, count in label_in_parallel(batches, jobs, setup, intake.reject):
                 write(lines)
                 advance(count)

@@ -19,12 +19,7 @@ from stimmung.models.cascade import Escalation
 from stimmung.schemas.decoding import POSTS
 from stimmung.schemas.errors import StimmungError
 from stimmung.schemas.messages import Deletion, Feedback, Post
-from stimmung.streams.cluster.settings import (
-    DEFAULT_DEAD_LETTER_LIMIT,
-    DEFAULT_STALL_SECONDS,
-    STAGES,
-    Cluster,
-)
+from stimmung.streams.cluster.settings import DEFAULT_STALL_SECONDS, STAGES, Cluster
 
 log = logging.getLogger(__name__)
 
@@ -71,9 +66,9 @@ def ingest(source: Source, state: Path, cluster: Cluster | None) -> None:
 @options.setting(
     "dead-letter-limit",
     type=click.FloatRange(0, 1),
-    default=DEFAULT_DEAD_LETTER_LIMIT,
+    show_default="never stop",
     metavar="SHARE",
-    help="Stop when more of a topic's last 1,000 records are unreadable; 1 never stops.",
+    help="Stop when a larger share of the last 1,000 records would become dead letters.",
 )
 @options.setting(
     "log-format", type=click.Choice(FORMATS), show_default="text on a terminal, else json"
@@ -133,7 +128,7 @@ def send(
 
     async def send_all() -> int:
         count = 0
-        async with connect(cluster) as sender:
+        async with connect(cluster, [topic]) as sender:
             with progress("Sent") as advance:
                 for batch in batches:
                     await sender.send(topic, batch)

@@ -49,7 +49,7 @@ class _ListsByDefault(click.Group):
 
 @click.group("dead-letters", cls=_ListsByDefault)
 def dead_letters() -> None:
-    """List, show and resend the records that a worker could not read.
+    """List, show and resend the records that a worker could not use.
 
     Without a command, it lists them.
     """
@@ -82,13 +82,22 @@ def list_letters(as_json: bool, cluster: Cluster | None, **filters: Any) -> None
 @click.option("--original", is_flag=True, help="Print just the record's bytes, to mend them.")
 @servers
 def show(id: str, as_json: bool, original: bool, cluster: Cluster | None) -> None:
-    """Show one, with the record that it holds."""
+    """Show one, with the record that it holds.
+
+    Posts that came in one record have one id, and are shown one after another.
+    """
     import asyncio
 
-    async def find() -> "Found":
-        return [found async for found in _matching(required(cluster), [id])][-1]
+    async def find() -> list["Found"]:
+        return [found async for found in _matching(required(cluster), [id])]
 
-    found = asyncio.run(find())
+    for number, found in enumerate(asyncio.run(find())):
+        if number and not as_json:
+            click.echo()
+        _show(found, as_json, original)
+
+
+def _show(found: "Found", as_json: bool, original: bool) -> None:
     letter, content = found.letter, found.letter.original or b""
     if as_json:
         click.echo(_as_json(found))
@@ -129,7 +138,7 @@ def resend(ids: tuple[str, ...], everything: bool, cluster: Cluster | None, **fi
     async def resend_all() -> tuple[int, int]:
         count = refused = 0
         await post_office.check_deployment(cluster)
-        async with connect(cluster) as sender:
+        async with connect(cluster, ["dead-letters"]) as sender:
             with progress("Resent") as advance:
                 batch: list[Found] = []
                 async for found in _matching(cluster, ids, **filters):

@@ -60,7 +60,7 @@ class Intake:
                 if isinstance(record, Unusable):
                     last_failure = record
                 elif isinstance(record, Reject):
-                    self._reject(record)
+                    self.reject(record)
                 elif isinstance(record, Skip):
                     some_read = True
                     self.skipped[record.reason] += 1
@@ -87,7 +87,7 @@ class Intake:
     def lexicon(self, source: str) -> "list[Entry]":
         from stimmung.schemas.readers.lexicons import read_lexicon
 
-        entries = read_lexicon(source, self._reject)
+        entries = read_lexicon(source, self.reject)
         positive = sum(entry.score > 0 for entry in entries)
         counts = f"{positive:,} positive and {len(entries) - positive:,} negative entries"
         print(f"{source}: {counts}.", file=sys.stderr)
@@ -116,7 +116,8 @@ class Intake:
             counts = ", ".join(f"{count:,} {reason}" for reason, count in self.skipped.items())
             print(f"Skipped: {counts}.", file=sys.stderr)
 
-    def _reject(self, record: Reject) -> None:
+    def reject(self, record: Reject | str) -> None:
+        """Names a record that cannot be used, and counts it for the exit status."""
         self.rejected += 1
         print(record, file=sys.stderr)
 

@@ -99,7 +99,8 @@ def run(
             closing(batches),
         ):
             sinks: list[Sink] = [write] if output or not sys.stdout.isatty() else []
-            _watch(batches, pipeline, view, [*sinks, hub.show] if hub else sinks)
+            sinks += [hub.show] if hub else []
+            _watch(batches, pipeline, view, sinks, source.intake)
         if hub and serving.port is not None:
             hub.news = lambda: "has ended"
             click.echo("The source has ended. The dashboard stays until Ctrl-C.", err=True)
@@ -144,6 +145,7 @@ def demo(
         Pipeline(Models(model_names, escalation and escalation.live(), metaphors), SqliteStore()),
         "sample feed, model-written",
     )
+    intake = Intake(ReadOptions())
     if site:
         watches = [new_watch(*watch) for watch in sample_feed.WATCHES.items()]
         pipeline.learner.set_watches([*watches, *serving.watches])
@@ -153,21 +155,25 @@ def demo(
             LiveView(title, url=site.url, stderr=False) as view,
         ):
             _open_in_browser(site.url)
-            _watch(sample_feed.sample_feed(rate), pipeline, view, [hub.show])
+            _watch(sample_feed.sample_feed(rate), pipeline, view, [hub.show], intake)
     else:
-        batches = Intake(ReadOptions()).batches([str(sample_feed.FILE)], POSTS_OR_EXAMPLES, 20)
+        batches = intake.batches([str(sample_feed.FILE)], POSTS_OR_EXAMPLES, 20)
         with LiveView(title, stderr=False) as view:
-            _watch(batches, pipeline, view, [])
+            _watch(batches, pipeline, view, [], intake)
     click.echo("Next: stimmung run bluesky --only-lang de", err=True)
 
 
 def _watch(
-    batches: Iterable[Batch], pipeline: "Pipeline", view: "LiveView", sinks: Sequence[Sink]
+    batches: Iterable[Batch],
+    pipeline: "Pipeline",
+    view: "LiveView",
+    sinks: Sequence[Sink],
+    intake: Intake,
 ) -> None:
     for batch in batches:
-        outputs = pipeline.process(
-            [item.post if isinstance(item, Example) else item for item in batch]
-        )
+        messages = [item.post if isinstance(item, Example) else item for item in batch]
+        outputs = pipeline.process_or_reject(messages, intake.reject)
+        labelled_ids = {output.id for output in outputs}
         for sink in sinks:
             sink(outputs)
         pipeline.learn(
@@ -176,7 +182,7 @@ def _watch(
                     id=item.post.id, label=item.label, text=item.post.text, lang=item.post.lang
                 )
                 for item in batch
-                if isinstance(item, Example)
+                if isinstance(item, Example) and item.post.id in labelled_ids
             ]
         )
         view.show(outputs, pipeline.quality())

@@ -35,7 +35,8 @@ def start_logging(form: str | None) -> None:
 def quiet_clients() -> None:
     """The Kafka libraries log each retry; what finally fails reaches the user as an error."""
     logging.getLogger().addHandler(logging.NullHandler())
-    logging.getLogger("stimmung.schemas").addHandler(logging.StreamHandler())
+    for name in "stimmung.schemas", "stimmung.streams.cluster.dashboard":
+        logging.getLogger(name).addHandler(logging.StreamHandler())
 
 
 def show_log(level: int = logging.INFO) -> None:

@@ -4,34 +4,38 @@ import asyncio
 import tempfile
 import time
 from collections.abc import Awaitable, Callable, Collection, Sequence
-from itertools import chain
+from functools import partial
 from typing import Any, cast
 
 import faust
-from aiokafka import ConsumerRecord, TopicPartition
+from aiokafka import TopicPartition
 
-from stimmung.schemas.decoding import Skip
 from stimmung.schemas.errors import StimmungError
-from stimmung.schemas.messages import Deletion, LabelledPost
+from stimmung.schemas.packs import Draft
 from stimmung.streams import stages
-from stimmung.streams.cluster.clients import tls_context
-from stimmung.streams.cluster.dead_letters import Sorter
-from stimmung.streams.cluster.packing import from_packs
-from stimmung.streams.cluster.records import from_pack, from_raw
+from stimmung.streams.cluster.batches import Batch
+from stimmung.streams.cluster.clients import explained, tls_context
+from stimmung.streams.cluster.dead_letters import DeadLetterQueue
+from stimmung.streams.cluster.packing import to_packs
+from stimmung.streams.cluster.records import Record, from_pack, from_raw, to_record
 from stimmung.streams.cluster.refresher import Refresher
-from stimmung.streams.cluster.sender import Sender
-from stimmung.streams.cluster.settings import Cluster, Kafka
+from stimmung.streams.cluster.sender import Sender, by_key, by_partition
+from stimmung.streams.cluster.settings import INPUT_TOPICS, OUTPUT_TOPICS, Cluster, Kafka
 from stimmung.streams.cluster.slices import Slice, SlicingApp, SlicingConsumer
+from stimmung.streams.cluster.topics import check_group
+from stimmung.streams.isolation import Failure, check_cascade, isolate, known_good_messages
 from stimmung.streams.metrics import Metrics
-from stimmung.streams.stages import Drafts
 from stimmung.streams.tasks import within
 from stimmung.streams.versions import ServedModels
 
+Outgoing = dict[TopicPartition, list[Record]]
 Handler = Callable[[Slice], Awaitable[int]]
 
 # A killed worker's partitions pass to the others after this long.
 SESSION_SECONDS = 10
 _STOPPING_SECONDS = 10
+# A topic that was deleted is looked for this often. Kafka's clients would wait five minutes.
+_METADATA_SECONDS = 3
 _SLOW_STEP_POSTS = 32
 # The whole group waits in a rebalance, and goes on without a worker that takes a minute.
 _REBALANCE_GRACE_SECONDS = 3
@@ -50,11 +54,11 @@ class Agents:
         names: Collection[str],
         served: ServedModels,
         sender: Sender,
-        sorter: Sorter,
+        dead_letters: DeadLetterQueue,
         metrics: Metrics,
     ) -> None:
         self.ready = asyncio.Event()
-        # Shows progress within a slice, which takes a slow model long.
+        # Shows progress within a slice, which a slow model or many failing posts can make long.
         self.slow_steps = 0
         self._cluster = cluster
         self._names = names
@@ -62,7 +66,7 @@ class Agents:
         self._models = served.models
         self._refresher = Refresher(served)
         self._sender = sender
-        self._sorter = sorter
+        self._dead_letters = dead_letters
         self._metrics = metrics
         self._app: SlicingApp | None = None
         self._is_stopping = False
@@ -70,6 +74,7 @@ class Agents:
 
     async def run(self) -> None:
         """Until cancelled. Raises what an agent raised, with that slice left uncommitted."""
+        await check_group(self._cluster)
         with tempfile.TemporaryDirectory() as unused_by_us:
             app = self._app = self._new_app(unused_by_us)
             try:
@@ -79,7 +84,9 @@ class Agents:
                     await asyncio.wait([self._failure], timeout=0.5)
                 if self._failure.done():
                     self._failure.result()
-                raise StimmungError(f"the Kafka consumer has stopped: {app.crash_reason}")
+                raise StimmungError(
+                    f"the Kafka consumer has stopped: {explained(app.crash_reason)}"
+                )
             finally:
                 self._is_stopping = True
                 await within(_STOPPING_SECONDS, app.stop())
@@ -91,59 +98,90 @@ class Agents:
         return await cast(SlicingConsumer, self._app.consumer).progress()
 
     async def _normalize(self, some: Slice) -> int:
-        records = some.records
-        events = list(chain(*await self._sorter.decode(records, from_raw, "normalizer")))
-        messages = [event for event in events if not isinstance(event, Skip)]
-        self._metrics.skipped.inc(len(events) - len(messages))
-        drafts = stages.normalize(messages, self._models)
-        since = min(record.timestamp or 0 for record in records)
-        await self._sender.send_packed("normalized", drafts, self._models, since)
-        return len(messages)
+        decoded = await self._dead_letters.decode(some.records, from_raw, "normalizer")
+        batch = Batch.from_raw(decoded)
+        self._metrics.skipped.inc(sum(len(events) for _, events in decoded) - len(batch.entries))
+        await self._forward("normalizer", batch)
+        return len(batch.entries)
 
     async def _score(self, some: Slice) -> int:
-        drafts, since = await self._unpack(some.records, "scorer")
-        drafts = stages.score(drafts, self._models)
-        await self._sender.send_packed("scored", drafts, self._models, since)
-        return len(drafts.messages)
+        batch = Batch.from_packs(await self._dead_letters.decode(some.records, from_pack, "scorer"))
+        await self._forward("scorer", batch)
+        return len(batch.entries)
 
     async def _classify(self, some: Slice) -> int:
-        drafts, since = await self._unpack(some.records, "classifier")
+        decoded = await self._dead_letters.decode(some.records, from_pack, "classifier")
+        batch, models = Batch.from_packs(decoded), self._models
         await self._refresher.refresh()
         if (cascade := self._served.cascade) and some.shows_backlog:
             cascade.note_backlog()
-        if not all(map(self._models.is_quick_in, drafts.groups)):
-            await self._classify_slowly(drafts)
-        elif cascade:
-            await self._classify_in_thread(drafts)
+        present = {entry.post.lang for entry in batch.entries if entry.post}
+        if all(models.is_quick_in(lang) for lang in models.languages if lang in present):
+            await self._forward("classifier", batch, in_thread=bool(cascade))
         else:
-            await self._sender.send("labels", self._outputs(drafts))
-        if since > 0:
-            self._metrics.latency.observe(max(0, time.time() - since / 1000))
-        return len(drafts.messages)
+            await self._classify_slowly(batch)
+        if batch.since > 0:
+            self._metrics.latency.observe(max(0, time.time() - batch.since / 1000))
+        return len(batch.entries)
 
-    async def _classify_slowly(self, drafts: Drafts) -> None:
+    async def _classify_slowly(self, batch: Batch) -> None:
         """In steps, so that labels keep coming and no rebalance or stop waits for the last."""
         undisturbed_at = time.monotonic()
-        for part in drafts.parts(_SLOW_STEP_POSTS):
+        for start in range(0, len(batch.entries), _SLOW_STEP_POSTS):
             if not (self._app and self._app.rebalancing):
                 undisturbed_at = time.monotonic()
             if self._is_stopping or time.monotonic() - undisturbed_at > _REBALANCE_GRACE_SECONDS:
                 raise _GivenUpError
-            await self._classify_in_thread(part)
+            part = batch.part(start, start + _SLOW_STEP_POSTS)
+            await self._forward("classifier", part, in_thread=True)
             self.slow_steps += 1
 
-    async def _classify_in_thread(self, drafts: Drafts) -> None:
-        await self._sender.send("labels", await asyncio.to_thread(self._outputs, drafts))
+    async def _forward(self, stage: str, batch: Batch, *, in_thread: bool = False) -> None:
+        """Runs a stage and delivers its output. A post on which it raises becomes a dead letter."""
+        partitions = await self._sender.partitions(OUTPUT_TOPICS[stage])
+        work = partial(self._work, stage, partitions)
+        failures: list[Failure] = []
+        try:
+            outputs = [await asyncio.to_thread(work, batch) if in_thread else work(batch)]
+        except Exception:
+            outputs, failures = await asyncio.to_thread(self._isolate, batch, work)
+        raw = self._cluster.topic("raw")
+        letters = [batch.dead_letter(failure, raw, stage) for failure in failures]
+        await self._dead_letters.reject(letters, len(batch.entries), stage)
+        for output in outputs:
+            await self._sender.deliver(output)
 
-    def _outputs(self, drafts: Drafts) -> list[LabelledPost | Deletion]:
-        outputs = stages.classify(drafts, self._served)
-        stages.tag_metaphors(outputs, self._models)
-        return outputs
+    def _work(self, stage: str, partitions: Sequence[TopicPartition], batch: Batch) -> Outgoing:
+        """A stage's records for a batch, by the partition that they go to."""
+        models = self._models
+        drafts = batch.normalized(models)
+        if stage == "classifier":
+            outputs = stages.classify(drafts, self._served)
+            stages.tag_metaphors(outputs, models)
+            return by_key(partitions, list(map(to_record, outputs)))
+        if stage == "scorer":
+            drafts = stages.score(drafts, models)
+        keys = [message.id.encode() for message in drafts.messages]
+        origins = [entry.origin for entry in batch.entries]
+        return {
+            partition: [
+                Record(None, pack) for pack in to_packs(drafts, some, models, batch.since, origins)
+            ]
+            for partition, some in by_partition(partitions, range(len(keys)), keys).items()
+        }
 
-    async def _unpack(self, records: Sequence[ConsumerRecord], stage: str) -> tuple[Drafts, int]:
-        packs = await self._sorter.decode(records, from_pack, stage)
-        drafts = from_packs(packs, self._models)
-        return drafts, min([pack.since for pack in packs], default=0)
+    def _isolate(
+        self, batch: Batch, work: Callable[[Batch], Outgoing]
+    ) -> tuple[list[Outgoing], list[Failure]]:
+        def process(entries: Sequence[Draft]) -> Outgoing:
+            self.slow_steps += 1
+            return work(Batch(entries, since=batch.since))
+
+        def check() -> None:
+            work(Batch(list(map(Draft.of, known_good_messages(self._models)))))
+            check_cascade(self._served)
+
+        return isolate(batch.entries, process, check)
 
     def _new_app(self, folder: str) -> SlicingApp:
         app = SlicingApp(
@@ -159,6 +197,7 @@ class Agents:
             else _SLOW_POLL_SECONDS,
             broker_max_poll_records=4_000,
             consumer_max_fetch_size=400_000,
+            consumer_metadata_max_age_ms=_METADATA_SECONDS * 1000,
             stream_buffer_maxsize=2,
             stream_recovery_delay=0,
             # Faust then assigns round-robin, which lets workers run different stages.
@@ -167,13 +206,15 @@ class Agents:
             topic_disable_leader=True,
             web_enabled=False,
         )
-        handlers: dict[str, tuple[str, Handler]] = {
-            "normalizer": ("raw", self._normalize),
-            "scorer": ("normalized", self._score),
-            "classifier": ("scored", self._classify),
+        app.metadata = self._sender.metadata
+        handlers: dict[str, Handler] = {
+            "normalizer": self._normalize,
+            "scorer": self._score,
+            "classifier": self._classify,
         }
-        for name, (source, handler) in handlers.items():
+        for name, handler in handlers.items():
             if name in self._names:
+                [source] = INPUT_TOPICS[name]
                 topic = app.slices(self._cluster.topic(source))
                 app.agent(topic, name=name)(self._agent(name, handler))
         return app

@@ -7,7 +7,7 @@ import ssl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import cache
-from typing import Any
+from typing import Any, Final
 
 from aiokafka import AIOKafkaConsumer, errors
 from aiokafka.conn import collect_hosts, create_conn
@@ -17,6 +17,8 @@ from stimmung.schemas.errors import StimmungError
 from stimmung.streams.cluster.settings import Cluster, Kafka
 from stimmung.streams.stores.redis import RedisStore
 
+# Records of an open transaction wait, and those of an aborted one are never seen.
+ISOLATION_LEVEL: Final = "read_committed"
 _PROBE_SECONDS = 5
 
 
@@ -36,7 +38,9 @@ def tls_context(kafka: Kafka) -> ssl.SSLContext | None:
 @asynccontextmanager
 async def reader(kafka: Kafka) -> AsyncIterator[AIOKafkaConsumer]:
     """A consumer outside any group, for partitions that it is assigned by hand."""
-    consumer = AIOKafkaConsumer(**client_options(kafka), auto_offset_reset="earliest")
+    consumer = AIOKafkaConsumer(
+        **client_options(kafka), auto_offset_reset="earliest", isolation_level=ISOLATION_LEVEL
+    )
     try:
         await consumer.start()
         yield consumer
@@ -66,6 +70,29 @@ async def probe(kafka: Kafka) -> None:
     raise StimmungError(f"cannot use Kafka at {kafka.servers}: {'; '.join(dict.fromkeys(faults))}")
 
 
+def refusal(what: str) -> StimmungError:
+    """The error for something that the Kafka user has no right to do."""
+    return StimmungError(_refused(what))
+
+
+def explained(error: BaseException | None) -> str:
+    """Puts a client's error into words. For a missing right, aiokafka gives only a number."""
+    match error:
+        case errors.TopicAuthorizationFailedError(args=[str(topic)]):
+            return _refused(f"this use of {topic}")
+        case errors.TopicAuthorizationFailedError():
+            return _refused("this use of a topic")
+        case errors.GroupAuthorizationFailedError():
+            return _refused("joining the workers' consumer group")
+        case errors.ClusterAuthorizationFailedError():
+            return _refused("writing to any topic")
+    return str(error)
+
+
+def _refused(what: str) -> str:
+    return f"Kafka's ACLs deny this user {what}; docs/cluster.md lists what each process needs"
+
+
 async def _fault_of(kafka: Kafka, host: str, port: int) -> str | None:
     options = _security_options(kafka)
     try:
@@ -76,11 +103,11 @@ async def _fault_of(kafka: Kafka, host: str, port: int) -> str | None:
             finally:
                 connection.close()
     except (OSError, errors.KafkaError) as error:
-        return _explained(error, kafka)
+        return _connection_fault(error, kafka)
     return None
 
 
-def _explained(error: Exception, kafka: Kafka) -> str:
+def _connection_fault(error: Exception, kafka: Kafka) -> str:
     match error:
         case errors.SaslAuthenticationFailed():
             return f"wrong user or password for {kafka.mechanism}"

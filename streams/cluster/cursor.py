@@ -5,17 +5,16 @@ import logging
 from collections.abc import Mapping, Sequence
 from itertools import takewhile
 from math import inf
-from operator import attrgetter
 from typing import NamedTuple
 
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 
+from stimmung.streams.cluster.records import timestamp_of
 from stimmung.streams.learner import Bookmark
 
 log = logging.getLogger(__name__)
 
 _BATCH_RECORDS = 2_000
-_time = attrgetter("timestamp")
 
 
 class Backlog(NamedTuple):
@@ -63,21 +62,21 @@ class Cursor:
         for partition, records in fetched.items():
             if records := self._verified(partition, records):
                 self._held[partition] = records
-                self._latest[partition] = max(map(_time, records))
+                self._latest[partition] = max(map(timestamp_of, records))
         horizon, runs = await self._horizon(), []
         self.bookmarks = dict(self.bookmarks)
         # Where times are equal, a post comes before its feedback.
         for partition in sorted(self._held, key=lambda one: one.topic != self._labels_topic):
             records = self._held.pop(partition)
-            if due := list(takewhile(lambda record: record.timestamp <= horizon, records)):
+            if due := list(takewhile(lambda record: timestamp_of(record) <= horizon, records)):
                 runs.append(due)
-                self.bookmarks[_name(partition)] = Bookmark(due[-1].offset, due[-1].timestamp)
+                self.bookmarks[_name(partition)] = Bookmark(due[-1].offset, timestamp_of(due[-1]))
             if len(due) < len(records):
                 self._held[partition] = records[len(due) :]
                 self._consumer.pause(partition)
             else:
                 self._consumer.resume(partition)
-        return list(heapq.merge(*runs, key=_time))
+        return list(heapq.merge(*runs, key=timestamp_of))
 
     async def positions(self) -> dict[TopicPartition, int]:
         """Each partition's first offset that `next` has not returned."""
@@ -90,7 +89,7 @@ class Cursor:
 
     async def lag(self) -> int:
         return sum(
-            (self._consumer.highwater(partition) or self._ends[partition]) - position
+            (self._consumer.last_stable_offset(partition) or self._ends[partition]) - position
             for partition, position in (await self.positions()).items()
         )
 
@@ -121,7 +120,7 @@ class Cursor:
         if partition not in self._unverified:
             return records
         self._unverified.remove(partition)
-        if self.bookmarks[_name(partition)] == (records[0].offset, records[0].timestamp):
+        if self.bookmarks[_name(partition)] == (records[0].offset, timestamp_of(records[0])):
             return records[1:]
         log.warning("%s was recreated, and is read from its start.", _name(partition))
         self._consumer.seek(partition, self._starts[partition])

@@ -1,9 +1,11 @@
 """A dashboard in a cluster. It reads `labels` outside any group, so any number may run."""
 
 import asyncio
+import logging
 import socket
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
+from math import inf
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.errors import KafkaError
@@ -14,9 +16,11 @@ from stimmung.schemas.messages import Deletion, Feedback, LabelledPost, Post
 from stimmung.streams import embedded
 from stimmung.streams.batching import BATCH_SIZE, batches
 from stimmung.streams.cluster.clients import reader, redis_store
-from stimmung.streams.cluster.records import from_labels
+from stimmung.streams.cluster.metadata import Topic
+from stimmung.streams.cluster.records import from_labels, timestamp_of
 from stimmung.streams.cluster.sender import Sender, connect
 from stimmung.streams.cluster.settings import Cluster
+from stimmung.streams.cluster.uploads import Uploads
 from stimmung.streams.dashboard.access import Access
 from stimmung.streams.dashboard.hub import Hub
 from stimmung.streams.dashboard.runners import Runner
@@ -27,6 +31,8 @@ from stimmung.streams.stores.base import Store
 from stimmung.streams.tasks import first_to_end
 from stimmung.streams.versions import ServedModels
 
+log = logging.getLogger(__name__)
+
 _ANSWER_SECONDS = 10
 _CHECK_SECONDS = 2
 # Of each partition, at the start. Earlier posts come from the learner's memory.
@@ -34,20 +40,24 @@ _RECORDS_BACK = 500
 
 
 class ClusterRunner:
-    def __init__(self, models: Models, store: Store, sender: Sender) -> None:
+    def __init__(self, models: Models, store: Store, uploads: Uploads) -> None:
         self.store, self.served = store, ServedModels(models, store)
         self.learner = Learner(models, store)
-        self._sender = sender
+        self._uploads = uploads
 
-    async def classify(self, posts: Sequence[Post | Deletion]) -> list[LabelledPost | Deletion]:
+    async def classify(
+        self, posts: Sequence[Post | Deletion]
+    ) -> tuple[list[LabelledPost | Deletion], bool]:
         outputs = []
         for batch in batches(posts):
             outputs += await asyncio.to_thread(embedded.label, batch, self.served)
-        await self._sender.send("labels", outputs)
-        return outputs
+        return outputs, await self._uploads.write("labels", outputs)
 
-    async def send_feedback(self, feedback: Sequence[Feedback]) -> None:
-        await self._sender.send("feedback", mixed(feedback))
+    async def send_feedback(self, feedback: Sequence[Feedback]) -> bool:
+        return await self._uploads.write("feedback", mixed(feedback))
+
+    def warnings(self) -> list[str]:
+        return self._uploads.warnings()
 
 
 async def run_dashboard(
@@ -59,42 +69,59 @@ async def run_dashboard(
 ) -> None:
     """Until cancelled."""
     with closing(redis_store(cluster)) as store:
-        async with connect(cluster) as sender, reader(cluster.kafka) as consumer:
-            await _start(consumer, await sender.partitions("labels"))
-            hub = await asyncio.to_thread(prepare, ClusterRunner(models, store, sender))
-            await first_to_end(
-                serve(hub, access, listener), _follow(consumer, hub), _watch(consumer, sender, hub)
-            )
+        async with (
+            connect(cluster, ["labels", "feedback"]) as sender,
+            reader(cluster.kafka) as consumer,
+        ):
+            [labels] = (await sender.describe("labels")).values()
+            await _start(consumer, labels.partitions, _RECORDS_BACK)
+            uploads = Uploads(sender)
+            hub = await asyncio.to_thread(prepare, ClusterRunner(models, store, uploads))
+            try:
+                await first_to_end(
+                    serve(hub, access, listener),
+                    _follow(consumer, hub),
+                    _watch(consumer, sender, hub, labels),
+                )
+            finally:
+                if uploads.pending:
+                    log.warning("Pending records may not have been saved (%d).", uploads.pending)
 
 
-async def _start(consumer: AIOKafkaConsumer, partitions: Sequence[TopicPartition]) -> None:
+async def _start(
+    consumer: AIOKafkaConsumer, partitions: Sequence[TopicPartition], records_back: float
+) -> None:
     consumer.assign(partitions)
     starts = await consumer.beginning_offsets(partitions)
     for partition, end in (await consumer.end_offsets(partitions)).items():
-        consumer.seek(partition, max(starts[partition], end - _RECORDS_BACK))
+        consumer.seek(partition, max(starts[partition], end - records_back))
 
 
 async def _follow(consumer: AIOKafkaConsumer, hub: Hub) -> None:
     while True:
         fetched = await consumer.getmany(timeout_ms=1000, max_records=BATCH_SIZE)
         records, outputs = [record for some in fetched.values() for record in some], []
-        for record in sorted(records, key=lambda record: record.timestamp):
+        for record in sorted(records, key=timestamp_of):
             # The learner makes the dead letter.
             with suppress(InvalidRecordError):
                 outputs.append(from_labels(record))
         await asyncio.to_thread(hub.show, outputs)
 
 
-async def _watch(consumer: AIOKafkaConsumer, sender: Sender, hub: Hub) -> None:
-    """Notices a Kafka that is away, and a topic that has grown."""
+async def _watch(consumer: AIOKafkaConsumer, sender: Sender, hub: Hub, followed: Topic) -> None:
+    """Notices a Kafka that is away, and a topic that has grown or was created again."""
     while True:
         try:
             async with asyncio.timeout(_ANSWER_SECONDS):
-                partitions = await sender.partitions("labels")
-                await consumer.end_offsets(partitions)
-                if set(partitions) != consumer.assignment():
-                    await _start(consumer, partitions)
-            hub.fault = None
+                [(name, labels)] = (await sender.describe("labels")).items()
+                if labels.partitions and labels.id != followed.id:
+                    await _start(consumer, labels.partitions, inf)
+                    followed = labels
+                elif labels.partitions and labels.partitions != followed.partitions:
+                    await _start(consumer, labels.partitions, _RECORDS_BACK)
+                    followed = labels
+            is_usable = labels.has_leaders
+            hub.fault = None if is_usable else f"Kafka does not serve {name}, so posts are missing."
         except (KafkaError, TimeoutError):
             hub.fault = "Kafka does not answer, so no new posts arrive."
         await asyncio.sleep(_CHECK_SECONDS)

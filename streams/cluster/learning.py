@@ -14,12 +14,13 @@ from aiokafka.errors import KafkaError
 
 from stimmung.schemas.decoding import Skip
 from stimmung.schemas.messages import Deletion, Feedback, LabelledPost
-from stimmung.streams.cluster.clients import reader
+from stimmung.streams.cluster.clients import explained, reader
 from stimmung.streams.cluster.cursor import Cursor
-from stimmung.streams.cluster.dead_letters import Sorter, TooManyDeadLettersError
-from stimmung.streams.cluster.records import from_feedback, from_labels, time_of
+from stimmung.streams.cluster.dead_letters import DeadLetterQueue, TooManyDeadLettersError
+from stimmung.streams.cluster.records import from_feedback, from_labels, letter_for_record, time_of
 from stimmung.streams.cluster.sender import Sender
-from stimmung.streams.cluster.settings import Cluster
+from stimmung.streams.cluster.settings import INPUT_TOPICS, Cluster
+from stimmung.streams.isolation import Failure
 from stimmung.streams.learner import Fate, Learner, Offsets
 from stimmung.streams.metrics import Metrics
 from stimmung.streams.stores.base import StoreUnavailableError
@@ -43,7 +44,7 @@ class LearnerService:
         learner: Learner,
         store: RedisStore,
         sender: Sender,
-        sorter: Sorter,
+        dead_letters: DeadLetterQueue,
         metrics: Metrics,
         pause: float,
         beside_agents: bool,
@@ -55,7 +56,7 @@ class LearnerService:
         self._learner = learner
         self._store = store
         self._sender = sender
-        self._sorter = sorter
+        self._dead_letters = dead_letters
         self._metrics = metrics
         self._pause = pause
         self._beside_agents = beside_agents
@@ -92,8 +93,8 @@ class LearnerService:
                     await first_to_end(self._keep_lease(), self._follow())
                 self._positions = {}
             except (StoreUnavailableError, KafkaError) as error:
-                if complaint != (complaint := str(error)):
-                    log.warning("Feedback waits in Kafka: %s", error)
+                if complaint != (complaint := explained(error)):
+                    log.warning("Feedback waits in Kafka: %s", complaint)
             finally:
                 self.is_active = False
             await asyncio.sleep(_STANDBY_SECONDS)
@@ -104,18 +105,22 @@ class LearnerService:
         raise LeaseLostError
 
     async def _follow(self) -> None:
-        """Returns to be started again: when a topic has grown, or Redis has lost writes."""
+        """Returns to be started again: when a topic has changed, or Redis has lost writes."""
         await self._in_turn(self._learner.catch_up)
         saved = await self._in_turn(self._learner.offsets)
         async with reader(self._cluster.kafka) as consumer:
-            partitions = await self._sender.partitions("labels", "feedback")
+            topics = await self._topics()
             cursor = Cursor(consumer, self._labels_topic, saved)
-            await cursor.start(partitions)
+            await cursor.start([one for partitions in topics.values() for one in partitions])
             recovering = not saved and self._announce_recovery(cursor)
-            while partitions == await self._sender.partitions("labels", "feedback"):
+            while True:
                 await self._in_turn(self._learner.obey)
                 self._positions = await cursor.positions()
-                if records := await cursor.next():
+                records = await cursor.next()
+                # In a topic that was created again, these records would follow a gap.
+                if topics != await self._topics():
+                    return
+                if records:
                     await self._learn(records, Offsets(saved, cursor.bookmarks), recovering)
                     saved = cursor.bookmarks
                 elif saved != await self._in_turn(self._learner.offsets):
@@ -127,6 +132,11 @@ class LearnerService:
                 if records and await cursor.lag() < _SLIGHT_LAG:
                     self._positions = await cursor.positions()
                     await asyncio.sleep(self._pause)
+
+    async def _topics(self) -> dict[tuple[str, str], tuple[TopicPartition, ...]]:
+        """The partitions of the topics that it reads, by each one's name and id."""
+        topics = await self._sender.describe(*INPUT_TOPICS["learner"])
+        return {(name, topic.id): topic.partitions for name, topic in topics.items()}
 
     def _announce_recovery(self, cursor: Cursor) -> bool:
         """Unless this worker has seen state, or posts have had feedback, it is a first start."""
@@ -146,9 +156,19 @@ class LearnerService:
 
     async def _learn(self, records: list[ConsumerRecord], offsets: Offsets, again: bool) -> None:
         """`again` is for records that have been read before, and their dead letters counted."""
-        found = await self._sorter.decode(records, self._decode, "learner", limited=not again)
-        messages = [message for message in found if not isinstance(message, Skip)]
-        fates = await self._in_turn(self._learner.update, messages, offsets)
+        found = await self._dead_letters.decode(records, self._decode, "learner", limited=not again)
+        usable = [pair for pair in found if not isinstance(pair[1], Skip)]
+        messages, loop = [message for _, message in usable], asyncio.get_running_loop()
+
+        def reject(failures: list[Failure]) -> None:
+            letters = [
+                letter_for_record(usable[position][0], "learner", reason)
+                for position, reason in failures
+            ]
+            rejecting = self._dead_letters.reject(letters, len(messages), "learner")
+            asyncio.run_coroutine_threadsafe(rejecting, loop).result()
+
+        fates = await self._in_turn(self._learner.update, messages, offsets, reject)
         fates[Fate.UNUSABLE] += len(found) - len(messages)
         self._metrics.messages.labels("learner").inc(len(found))
         for fate, count in fates.items():

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Hashable
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 from aiohttp import web
 from aiokafka import AIOKafkaConsumer
@@ -17,7 +18,9 @@ from stimmung.streams.cluster.agents import Agents
 from stimmung.streams.cluster.clients import reader
 from stimmung.streams.cluster.learning import LearnerService
 from stimmung.streams.cluster.settings import Cluster
+from stimmung.streams.cluster.topic_watch import TopicWatch
 from stimmung.streams.health import Health
+from stimmung.streams.history.alerts import raise_dead_letter_alert
 from stimmung.streams.learner import read_quality, read_tally
 from stimmung.streams.metrics import Metrics
 from stimmung.streams.stores.base import StoreUnavailableError
@@ -37,6 +40,7 @@ class Monitor:
     learning: LearnerService | None
     metrics: Metrics
     health: Health
+    topics: TopicWatch
     _redis_fault: str | None = None
 
     async def watch_lag(self) -> None:
@@ -60,6 +64,10 @@ class Monitor:
             try:
                 metrics.quality = await asyncio.to_thread(read_quality, store)
                 metrics.tally = await asyncio.to_thread(read_tally, store)
+                # Every worker counts the same dead letters, so only the learner's alerts.
+                if (count := self.topics.dead_letters) and self._is_learning():
+                    now = datetime.now(UTC)
+                    await asyncio.to_thread(raise_dead_letter_alert, store, count, now)
                 self._redis_fault = None
             except StoreUnavailableError as error:
                 self._redis_fault = str(error)
@@ -87,22 +95,26 @@ class Monitor:
             await runner.cleanup()
 
     async def _measure_lag(self, consumer: AIOKafkaConsumer) -> None:
+        topics = await self.topics.look(consumer)
         done = await self.agents.progress() if self.agents else {}
         if done is None:
             return
         learned, lessons = self.learning.progress() if self.learning else ({}, 0)
         steps = self.agents.slow_steps if self.agents else 0
-        is_learning = self.learning and self.learning.is_active
-        done |= learned
-        # A worker with no partition still has to reach Kafka.
-        ends = await consumer.end_offsets(list(done)) if done else await consumer.topics()
+        done = {
+            partition: offset
+            for partition, offset in (done | learned).items()
+            if partition in topics[partition.topic].partitions
+        }
+        ends = await consumer.end_offsets(list(done))
         lag: Counter[str] = Counter()
         waiting: dict[str, Hashable] = {}
         for partition, offset in done.items():
-            if ends[partition] < offset:
+            # A broker without topic ids gives the stages no other sign of a new topic.
+            if ends[partition] < offset and not topics[partition.topic].id:
                 raise StimmungError(f"{partition.topic} has lost records; was it created again?")
-            lag[partition.topic] += ends[partition] - offset
-            if ends[partition] > offset and (is_learning or partition not in learned):
+            lag[partition.topic] += max(0, ends[partition] - offset)
+            if ends[partition] > offset and (self._is_learning() or partition not in learned):
                 # The learner takes its partitions in turns, and a relearning holds up all of them.
                 mark = (sum(learned.values()), lessons) if partition in learned else (offset, steps)
                 waiting[f"{partition.topic}:{partition.partition}"] = mark
@@ -110,6 +122,9 @@ class Monitor:
         self.metrics.lag.clear()
         for topic, records in lag.items():
             self.metrics.lag.labels(topic).set(records)
+
+    def _is_learning(self) -> bool:
+        return self.learning is not None and self.learning.is_active
 
     def _is_ready(self) -> bool:
         return self.agents is None or self.agents.ready.is_set()
@@ -123,6 +138,7 @@ class Monitor:
             return web.json_response({"status": "starting"}, status=503)
         if problem := self._problem():
             return web.json_response({"status": "failing", "cause": problem}, status=503)
-        fault = self._redis_fault or (self.learning and self.learning.fault)
-        warning = {"warning": fault} if fault else {}
+        faults = filter(None, [self._redis_fault, self.learning and self.learning.fault])
+        warnings = [*(f"{fault}." for fault in faults), *self.topics.warnings]
+        warning = {"warning": " ".join(warnings)} if warnings else {}
         return web.json_response({"status": "ok", "stages": list(self.stages), **warning})

@@ -12,7 +12,7 @@ from stimmung.models.strings import StringStore
 from stimmung.models.text.cleaning import is_blank
 from stimmung.models.tokens import Hits, TokenBatch
 from stimmung.schemas.messages import Deletion, Post, encode
-from stimmung.schemas.packs import PACK_FORMAT, Columns, Draft, Pack
+from stimmung.schemas.packs import PACK_FORMAT, Columns, Draft, Pack, RawOffset
 from stimmung.streams import stages
 from stimmung.streams.stages import Drafts, Group
 
@@ -22,11 +22,18 @@ _PACK_BYTES = 600_000
 _INT, _FLOAT = np.dtype("<i4"), np.dtype("<f8")
 
 
-def to_packs(drafts: Drafts, indexes: Sequence[int], models: Models, since: int) -> Iterator[bytes]:
-    """As few as will hold the messages at `indexes`."""
+def to_packs(
+    drafts: Drafts,
+    indexes: Sequence[int],
+    models: Models,
+    since: int,
+    origins: Sequence[RawOffset | None] = (),
+) -> Iterator[bytes]:
+    """As few as will hold the messages at `indexes`. `origins` has an entry for each message."""
     count = -(-len(indexes) // _PACK_POSTS)
     if count == 1:
-        pack = _pack(drafts, indexes, models, since)
+        entries = [_draft(drafts.messages[n], origins[n] if origins else None) for n in indexes]
+        pack = Pack(PACK_FORMAT, entries, _columns_at(indexes, drafts, models), since)
         if len(encoded := encode(pack)) <= _PACK_BYTES:
             yield encoded
             return
@@ -35,7 +42,7 @@ def to_packs(drafts: Drafts, indexes: Sequence[int], models: Models, since: int)
             return
         count = 2
     for start, stop in pairwise(np.linspace(0, len(indexes), count + 1, dtype=int).tolist()):
-        yield from to_packs(drafts, indexes[start:stop], models, since)
+        yield from to_packs(drafts, indexes[start:stop], models, since, origins)
 
 
 def from_packs(packs: Sequence[Pack], models: Models) -> Drafts:
@@ -57,17 +64,17 @@ def from_packs(packs: Sequence[Pack], models: Models) -> Drafts:
     return Drafts(messages, groups)
 
 
-def _pack(drafts: Drafts, indexes: Sequence[int], models: Models, since: int) -> Pack:
+def _columns_at(indexes: Sequence[int], drafts: Drafts, models: Models) -> dict[str, Columns]:
     columns = {}
     for lang, group in drafts.groups.items():
         if len(rows := np.flatnonzero(np.isin(group.indexes, indexes))):
             columns[lang] = _columns(group.tokens.select(rows), models[lang].language.fingerprint)
-    return Pack(PACK_FORMAT, [_draft(drafts.messages[index]) for index in indexes], columns, since)
+    return columns
 
 
-def _draft(message: Post | Deletion) -> Draft:
+def _draft(message: Post | Deletion, origin: RawOffset | None) -> Draft:
     is_empty = isinstance(message, Post) and is_blank(message.text)
-    return Draft.of(message, "no_text" if is_empty else None)
+    return Draft.of(message, "no_text" if is_empty else None, origin)
 
 
 def _columns(batch: TokenBatch, fingerprint: str) -> Columns:

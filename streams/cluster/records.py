@@ -1,9 +1,7 @@
-"""Kafka records to messages and back. A record that cannot be read becomes a dead letter."""
+"""Kafka records to messages and back, and the dead letter for one that a stage cannot use."""
 
-from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import TypeVar
 
 import msgspec
 from aiokafka import ConsumerRecord
@@ -12,16 +10,22 @@ from msgspec import Struct
 from stimmung.schemas import decoding
 from stimmung.schemas.errors import InvalidRecordError, StimmungError
 from stimmung.schemas.messages import DeadLetter, Deletion, Feedback, LabelledPost, Post, encode
-from stimmung.schemas.packs import PACK_FORMAT, Pack
+from stimmung.schemas.packs import PACK_FORMAT, Draft, Pack, RawOffset
 from stimmung.schemas.platforms import platform_of
 
-T = TypeVar("T")
-DeadLetters = list[tuple[bytes | None, DeadLetter]]
+KeyedLetter = tuple[bytes | None, DeadLetter]
 
+# These keep every record under the 1 MB that a broker accepts by default.
+_MAX_VALUE_BYTES = 1_000_000
 _DEAD_LETTER_BYTES = 512 * 1024
+_MAX_REASON_CHARS = 1_000
 _MAX_KEY_BYTES = 8_000
 _ORIGIN_HEADER = "stimmung-origin"
 _UNREADABLE = msgspec.DecodeError, UnicodeError, RecursionError
+
+
+class NewerFormatError(StimmungError):
+    """The record is sound, so it waits in its topic for a worker that can read it."""
 
 
 class Record(Struct, gc=False):
@@ -47,36 +51,47 @@ class _PackHeader(Struct):
     format: int
 
 
-def decode_all(
-    records: Iterable[ConsumerRecord], decode: Callable[[ConsumerRecord], T], stage: str
-) -> tuple[list[T], DeadLetters]:
-    decoded: list[T] = []
-    letters: DeadLetters = []
-    for record in records:
-        try:
-            decoded.append(decode(record))
-        except InvalidRecordError as error:
-            original = record.value and record.value[:_DEAD_LETTER_BYTES]
-            letter = DeadLetter(
-                **msgspec.structs.asdict(_origin(record)),
-                stage=stage,
-                reason=str(error),
-                original=original,
-                truncated=original != record.value,
-            )
-            letters.append((record.key and record.key[:_MAX_KEY_BYTES], letter))
-    return decoded, letters
+def to_record(message: Post | Deletion | Feedback) -> Record:
+    """Raises `InvalidRecordError` for a message that Kafka would refuse, along with its batch."""
+    if len(value := encode(message)) > _MAX_VALUE_BYTES:
+        raise InvalidRecordError(f"its record would be larger than {_MAX_VALUE_BYTES:,} bytes")
+    return Record(message.id.encode(), value)
 
 
-def from_raw(record: ConsumerRecord) -> list[Post | Deletion | decoding.Skip]:
+def letter_for_record(record: ConsumerRecord, stage: str, reason: str) -> KeyedLetter:
+    """The dead letter for a whole record."""
+    return _letter(_origin(record), record.key, record.value, stage, reason)
+
+
+def letter_for_draft(
+    draft: Draft, record: ConsumerRecord, raw_topic: str, stage: str, reason: str
+) -> KeyedLetter:
+    """The dead letter for one of the messages in `record`. Resending it sends only that one.
+
+    It names the message's offset on `raw`, and that of its pack only where the pack lacks it.
+    """
+    key = draft.message.id.encode()
+    if not (raw := draft.origin):
+        return _letter(_origin(record), key, encode(Pack(PACK_FORMAT, [draft])), stage, reason)
+    origin = Origin(raw_topic, raw.partition, raw.offset, _time(raw.timestamp))
+    return _letter(origin, key, encode(draft.message), stage, reason)
+
+
+def from_raw(record: ConsumerRecord) -> list[Draft | decoding.Skip]:
     """One of Stimmung's messages, or what a platform's event holds."""
-    # The time is of no use to a post, and costs as much as reading it.
-    origin = _resent_from(record) or Origin(record.topic, record.partition, record.offset)
+    if first := _resent_from(record):
+        timestamp = round(first.at.timestamp() * 1000) if first.at else 0
+        origin = RawOffset(first.partition, first.offset, timestamp)
+    else:
+        origin = RawOffset(record.partition, record.offset, timestamp_of(record))
+    place = f"{record.topic}:{origin.partition}:{origin.offset}"
     fields = decoding.parse_json(record.value)
     if not (platform := platform_of(fields)):
-        return [decoding.to_post(fields, origin.place)]
+        return [Draft.of(decoding.to_post(fields, place), origin=origin)]
     return [
-        decoding.to_post(event, f"{origin.place}.{number}") if isinstance(event, dict) else event
+        Draft.of(decoding.to_post(event, f"{place}.{number}"), origin=origin)
+        if isinstance(event, dict)
+        else event
         for number, event in enumerate(platform.events(fields))
     ]
 
@@ -122,9 +137,22 @@ def to_resent(key: bytes | None, letter: DeadLetter) -> Record:
 
 
 def _check_format(found: int, record: ConsumerRecord) -> None:
-    # These posts are sound, so they wait in their topic for a worker that can read them.
     if found > PACK_FORMAT:
-        raise StimmungError(f"{record.topic} is in format {found} and needs a newer Stimmung")
+        raise NewerFormatError(f"{record.topic} is in format {found} and needs a newer Stimmung")
+
+
+def _letter(
+    origin: Origin, key: bytes | None, value: bytes | None, stage: str, reason: str
+) -> KeyedLetter:
+    original = value and value[:_DEAD_LETTER_BYTES]
+    letter = DeadLetter(
+        **msgspec.structs.asdict(origin),
+        stage=stage,
+        reason=reason[:_MAX_REASON_CHARS].encode(errors="replace").decode(),
+        original=original,
+        truncated=original != value,
+    )
+    return key and key[:_MAX_KEY_BYTES], letter
 
 
 def _origin(record: ConsumerRecord) -> Origin:
@@ -142,5 +170,14 @@ def _resent_from(record: ConsumerRecord) -> Origin | None:
     return None
 
 
+def timestamp_of(record: ConsumerRecord) -> int:
+    """Its time in milliseconds, or 0 where its producer gave it none."""
+    return int(record.timestamp or 0)
+
+
 def time_of(record: ConsumerRecord) -> datetime:
-    return datetime.fromtimestamp(min(max(0, record.timestamp or 0) / 1000, 1e11), UTC)
+    return _time(timestamp_of(record))
+
+
+def _time(timestamp: int) -> datetime:
+    return datetime.fromtimestamp(min(max(0, timestamp), 10**14) / 1000, UTC)

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from typing import TypeVar
 
@@ -11,15 +11,13 @@ from aiokafka.errors import KafkaError, KafkaTimeoutError, MessageSizeTooLargeEr
 from aiokafka.producer.message_accumulator import BatchBuilder
 from murmurhash2 import murmurhash2
 
-from stimmung.models.folders import Models
 from stimmung.schemas.errors import StimmungError
-from stimmung.schemas.messages import Deletion, Feedback, Post, encode
-from stimmung.streams.cluster.clients import client_options
-from stimmung.streams.cluster.packing import to_packs
-from stimmung.streams.cluster.records import DeadLetters, Record
-from stimmung.streams.cluster.settings import Cluster
+from stimmung.schemas.messages import Deletion, Feedback, Post
+from stimmung.streams.cluster.clients import client_options, explained
+from stimmung.streams.cluster.metadata import MetadataClient, Topic
+from stimmung.streams.cluster.records import Record, to_record
+from stimmung.streams.cluster.settings import TOPICS, Cluster
 from stimmung.streams.cluster.topics import ensure_topics
-from stimmung.streams.stages import Drafts
 from stimmung.streams.tasks import within
 
 T = TypeVar("T")
@@ -31,69 +29,62 @@ _BATCH_BYTES = 256 * 1024
 _KAFKA_HASH_SEED = 0x9747B28C
 
 
+class DeliveryError(StimmungError):
+    """Kafka has not confirmed all the records. With `is_partial`, it may hold some of them."""
+
+    def __init__(self, message: str, is_partial: bool) -> None:
+        super().__init__(message)
+        self.is_partial = is_partial
+
+
 class Sender:
+    """Methods take a topic's name without the deployment's prefix."""
+
     def __init__(self, producer: AIOKafkaProducer, cluster: Cluster) -> None:
+        self.metadata = MetadataClient(producer.client)
         self._producer = producer
         self._cluster = cluster
 
     async def send(self, name: str, messages: Iterable[Post | Deletion | Feedback]) -> None:
         """One record for each message."""
-        records = [Record(message.id.encode(), encode(message)) for message in messages]
-        await self._send_keyed(name, records)
+        await self.send_records(name, list(map(to_record, messages)))
 
-    async def send_dead_letters(self, letters: DeadLetters) -> None:
-        await self._send_keyed("dead-letters", [Record(key, encode(one)) for key, one in letters])
+    async def send_records(self, name: str, records: Sequence[Record]) -> None:
+        """Each to the partition of its key."""
+        if records:
+            await self.deliver(by_key(await self.partitions(name), records))
 
-    async def send_packed(self, name: str, drafts: Drafts, models: Models, since: int) -> None:
-        """Many messages to a record. `since` is a pack's field of that name."""
-        keys = [message.id.encode() for message in drafts.messages]
-        grouped = await self._by_partition(name, range(len(keys)), keys)
-        await self.deliver(
-            {
-                partition: [Record(None, pack) for pack in to_packs(drafts, some, models, since)]
-                for partition, some in grouped.items()
-            }
-        )
-
-    async def deliver(self, grouped: Mapping[TopicPartition, Sequence[Record]]) -> None:
+    async def deliver(
+        self,
+        grouped: Mapping[TopicPartition, Sequence[Record]],
+        seconds: float | None = DELIVERY_SECONDS,
+    ) -> None:
+        """Raises `DeliveryError` if Kafka refuses a record, or has not taken all in `seconds`."""
+        deliveries: list[asyncio.Future[object]] = []
         try:
-            async with asyncio.timeout(DELIVERY_SECONDS):
-                deliveries = [
-                    await self._enqueue(batch, partition)
-                    for partition, records in grouped.items()
-                    for batch in self._batches(records)
-                ]
+            async with asyncio.timeout(seconds):
+                for partition, records in grouped.items():
+                    for batch in self._batches(records):
+                        deliveries.append(await self._enqueue(batch, partition))
                 for result in await asyncio.gather(*deliveries, return_exceptions=True):
                     if isinstance(result, BaseException):
                         raise result
         except (KafkaError, TimeoutError) as error:
             topics = ", ".join(sorted({partition.topic for partition in grouped}))
-            raise StimmungError(
-                f"Kafka does not take records for {topics}: {_why(error)}"
+            raise DeliveryError(
+                f"Kafka does not take records for {topics}: {_why(error)}",
+                is_partial=not all(map(_was_refused, deliveries)),
             ) from None
 
-    async def partitions(self, *names: str) -> list[TopicPartition]:
-        return [
-            TopicPartition(topic, number)
-            for topic in map(self._cluster.topic, names)
-            for number in sorted(await self._producer.partitions_for(topic))
-        ]
+    async def partitions(self, name: str) -> list[TopicPartition]:
+        """As the producer last saw them, which costs no request."""
+        topic = self._cluster.topic(name)
+        numbers = await self._producer.partitions_for(topic)
+        return [TopicPartition(topic, number) for number in sorted(numbers)]
 
-    async def _send_keyed(self, name: str, records: Sequence[Record]) -> None:
-        if records:
-            keys = [record.key or b"" for record in records]
-            await self.deliver(await self._by_partition(name, records, keys))
-
-    async def _by_partition(
-        self, name: str, items: Sequence[T], keys: Sequence[bytes]
-    ) -> dict[TopicPartition, list[T]]:
-        """As Kafka's default partitioner does, so that other clients agree with us."""
-        partitions = await self.partitions(name)
-        grouped = defaultdict(list)
-        for item, key in zip(items, keys, strict=True):
-            number = (murmurhash2(key, _KAFKA_HASH_SEED) & 0x7FFFFFFF) % len(partitions)
-            grouped[number].append(item)
-        return {partitions[number]: some for number, some in grouped.items()}
+    async def describe(self, *names: str) -> dict[str, Topic]:
+        """The topics as a broker sees them now, by their full names."""
+        return await self.metadata.describe(map(self._cluster.topic, names))
 
     async def _enqueue(
         self, batch: BatchBuilder, partition: TopicPartition
@@ -118,9 +109,28 @@ class Sender:
         yield batch
 
 
+def by_key(
+    partitions: Sequence[TopicPartition], records: Sequence[Record]
+) -> dict[TopicPartition, list[Record]]:
+    """Groups records by the partition of their keys."""
+    return by_partition(partitions, records, [record.key or b"" for record in records])
+
+
+def by_partition(
+    partitions: Sequence[TopicPartition], items: Sequence[T], keys: Sequence[bytes]
+) -> dict[TopicPartition, list[T]]:
+    """Groups items as Kafka's default partitioner does, so that other clients agree with us."""
+    grouped = defaultdict(list)
+    for item, key in zip(items, keys, strict=True):
+        number = (murmurhash2(key, _KAFKA_HASH_SEED) & 0x7FFFFFFF) % len(partitions)
+        grouped[number].append(item)
+    return {partitions[number]: some for number, some in grouped.items()}
+
+
 @asynccontextmanager
-async def connect(cluster: Cluster) -> AsyncIterator[Sender]:
-    await ensure_topics(cluster)
+async def connect(cluster: Cluster, needed: Collection[str] = TOPICS) -> AsyncIterator[Sender]:
+    """`needed` names the topics that the process uses. It needs no right on any other."""
+    await ensure_topics(cluster, needed)
     producer = AIOKafkaProducer(
         **client_options(cluster.kafka), enable_idempotence=True, max_batch_size=_BATCH_BYTES
     )
@@ -128,13 +138,19 @@ async def connect(cluster: Cluster) -> AsyncIterator[Sender]:
         await producer.start()
         yield Sender(producer, cluster)
     except KafkaError as error:
-        raise StimmungError(f"Kafka at {cluster.kafka.servers}: {error}") from None
+        raise StimmungError(f"Kafka at {cluster.kafka.servers}: {explained(error)}") from None
     finally:
         # What is still queued was never reported as sent, and with no broker it would never leave.
         await within(_CLOSING_SECONDS, producer.stop())
 
 
+def _was_refused(delivery: asyncio.Future[object]) -> bool:
+    """An error that aiokafka would try again leaves open whether a broker wrote the batch."""
+    error = delivery.done() and not delivery.cancelled() and delivery.exception()
+    return isinstance(error, KafkaError) and not error.retriable
+
+
 def _why(error: Exception) -> str:
     if isinstance(error, MessageSizeTooLargeError):
         return "they are too large; the topic's max.message.bytes must be 1 MB or more"
-    return str(error) or f"no broker accepted them in {DELIVERY_SECONDS} seconds"
+    return explained(error) or f"no broker accepted them in {DELIVERY_SECONDS} seconds"

@@ -9,11 +9,18 @@ from stimmung.schemas.errors import StimmungError, excerpt
 
 TOPICS: Final = ("raw", "normalized", "scored", "labels", "feedback", "dead-letters")
 STAGES: Final = ("normalizer", "scorer", "classifier", "learner")
+# By stage, the topics that it reads and the one that it writes. All may write dead letters.
+INPUT_TOPICS: Final = {
+    "normalizer": ("raw",),
+    "scorer": ("normalized",),
+    "classifier": ("scored",),
+    "learner": ("labels", "feedback"),
+}
+OUTPUT_TOPICS: Final = {"normalizer": "normalized", "scorer": "scored", "classifier": "labels"}
 MECHANISMS: Final = ("SCRAM-SHA-512", "SCRAM-SHA-256", "PLAIN")
 DEFAULT_PREFIX: Final = "stimmung"
 DEFAULT_PARTITIONS: Final = 6
 DEFAULT_RETENTION_DAYS: Final = 7.0
-DEFAULT_DEAD_LETTER_LIMIT: Final = 0.25
 DEFAULT_STALL_SECONDS: Final = 30.0
 
 

@@ -3,34 +3,50 @@
 Stock Faust spends four asyncio tasks on each record, and acknowledges events that failed or that
 it skipped in a rebalance. All use of its private methods is in this module, which is why its
 version is pinned.
+
+An offset means something only in the topic that it was read from, so each is committed with that
+topic's id. A partition whose topic has another id by now is read from its start.
 """
 
 import asyncio
+import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Coroutine, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import chain, count
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar, cast
 
 import faust
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
+from aiokafka.errors import CommitFailedError, IllegalStateError, KafkaError
+from aiokafka.structs import OffsetAndMetadata
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
 
 from stimmung.schemas.errors import StimmungError
+from stimmung.streams.cluster.clients import ISOLATION_LEVEL
+from stimmung.streams.cluster.metadata import MetadataClient
+
+T = TypeVar("T")
 
 _SLICE_RECORDS = 2_000
 _SLICE_BYTES = 500_000
 # A partition that misses a fetch waits for its end, and Faust's lasts 1.5 seconds.
 _FETCH_WAIT_MS = 50
+# Records from a topic that was replaced within this time may be handled twice, but none is lost.
+_TOPIC_CHECK_SECONDS = 0.05
+# aiokafka would try for ever to commit to a deleted topic, and a rebalance would wait for that.
+_COMMIT_SECONDS = 3
 
 
 @dataclass
 class _Pass:
-    """An unbroken reading of a partition: how far it is fetched, and how far delivered."""
+    """An unbroken reading of a partition: how far it is fetched, delivered and committed."""
 
     fetched: int
     delivered: int
+    committed: int | None = None
 
 
 class _Step(NamedTuple):
@@ -56,6 +72,9 @@ class SlicingConsumer(driver.Consumer):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self._passes: dict[TP, _Pass] = {}
+        # For each partition, the id of the topic that its position belongs to; empty if unknown.
+        self._topic_ids: dict[TP, str] = {}
+        self._checked_at = 0.0
         # Faust drops an event whose offset it has seen, so these lie above every real one.
         self._event_numbers = count(2**62)
 
@@ -70,13 +89,9 @@ class SlicingConsumer(driver.Consumer):
 
     async def progress(self) -> dict[TopicPartition, int]:
         """For each partition of this worker, the first offset that it has not dealt with."""
-        thread, progress = self._thread, {}
+        progress = {}
         for partition in self.assignment():
-            # Not through Faust's queue of calls, where one that hangs cannot be cancelled.
-            asking = thread._ensure_consumer().position(TopicPartition(*partition))
-            position = await asyncio.wrap_future(
-                asyncio.run_coroutine_threadsafe(asking, thread.thread_loop)
-            )
+            position = await self._in_thread(self._client.position(TopicPartition(*partition)))
             # Only the position passes the markers that a transactional producer leaves.
             reading = self._passes.get(partition)
             busy = reading and reading.delivered < reading.fetched
@@ -88,7 +103,20 @@ class SlicingConsumer(driver.Consumer):
     async def on_partitions_assigned(self, assigned: set[TP], generation_id: int = 0) -> None:
         # Another worker may have gone further in the meantime.
         self._passes.clear()
+        self._topic_ids = {}
         await super().on_partitions_assigned(assigned, generation_id)
+
+    async def perform_seek(self) -> None:
+        """Goes to the committed offsets, and notes the topics that they were committed for."""
+        await super().perform_seek()
+        partitions = [TopicPartition(*partition) for partition in self.assignment()]
+        offsets = await self._in_thread(
+            self._client._coordinator.fetch_committed_offsets(partitions)
+        )
+        self._topic_ids = {
+            TP(*one): (offsets[one].metadata or "") if one in offsets else "" for one in partitions
+        }
+        self._checked_at = 0.0
 
     def on_buffer_full(self, tp: TP) -> None:
         """A full queue holds up fetching by itself. Faust would also sleep for a second."""
@@ -96,9 +124,11 @@ class SlicingConsumer(driver.Consumer):
     async def _getmany(self, active_partitions: set[TP] | None, timeout: float) -> Any:
         """Slices span partitions: for a few dozen posts, most of a stage's cost is fixed."""
         fetched = await super()._getmany(active_partitions, timeout)
+        # After the fetch, so that an unchanged id vouches for the records that it has brought.
+        rewound = await self._rewind_recreated_topics()
         by_topic: dict[str, list[Slice]] = defaultdict(lambda: [Slice()])
         for partition, records in fetched.items():
-            if records:
+            if records and partition not in rewound:
                 self._add(TP(*partition), records, by_topic[partition.topic])
         # Faust takes the partitions in turns, so a topic's slices all travel under its first one.
         events = {}
@@ -110,12 +140,34 @@ class SlicingConsumer(driver.Consumer):
             ]
         return events
 
+    async def _rewind_recreated_topics(self) -> list[TP]:
+        """Sends each partition whose topic was created again to its start, and returns those."""
+        known, now = self._topic_ids, time.monotonic()
+        if not known or now - self._checked_at < _TOPIC_CHECK_SECONDS:
+            return []
+        try:
+            topics = await cast(SlicingApp, self.app).metadata.describe({tp.topic for tp in known})
+        except KafkaError:
+            # Offsets keep their former ids meanwhile, so a later check still sees the change.
+            topics = {}
+        if known is not self._topic_ids:
+            return []
+        self._checked_at = now
+        rewound = []
+        for partition, former in known.items():
+            if (topic := topics.get(partition.topic)) and topic.id not in ("", former):
+                known[partition] = topic.id
+                if former:
+                    self._passes.pop(partition, None)
+                    rewound.append(partition)
+        if rewound:
+            await self._in_thread(_seek_to_start(self._client, rewound))
+        return rewound
+
     def _add(self, partition: TP, records: Sequence[ConsumerRecord], slices: list[Slice]) -> None:
         reading, first = self._passes.get(partition), records[0].offset
         if reading is None or first < reading.fetched:
             reading = self._passes[partition] = _Pass(first, first)
-            # Faust would not commit below this, as it must in a recreated topic.
-            self._committed_offset[partition] = None
         remaining = iter(records)
         for record in remaining:
             if _is_full(slices[-1]):
@@ -133,12 +185,41 @@ class SlicingConsumer(driver.Consumer):
         """The numbers of events are no offsets, and have no gaps to fill."""
 
     def _filter_tps_with_pending_acks(self, topics: Any = None) -> Iterator[TP]:
-        return iter(self._passes)
+        return (partition for partition in self._passes if partition in self._topic_ids)
 
     def _new_offset(self, tp: TP) -> int | None:
         self._acked.pop(tp, None)
         self._acked_index.pop(tp, None)
         return self._passes[tp].delivered
+
+    def _should_commit(self, tp: TP, offset: int) -> bool:
+        return offset != self._passes[tp].committed
+
+    async def _commit(self, offsets: Mapping[TP, int]) -> bool:
+        """Commits each offset with its topic's id. One that fails is tried again next time."""
+        # Faust has waited since it took `offsets`, and a topic may have been replaced meanwhile.
+        passes = {tp: self._passes[tp] for tp in self._filter_tps_with_pending_acks()}
+        commits = {
+            TopicPartition(*tp): OffsetAndMetadata(passes[tp].delivered, self._topic_ids[tp])
+            for tp in passes.keys() & offsets.keys()
+        }
+        try:
+            async with asyncio.timeout(_COMMIT_SECONDS):
+                await self._in_thread(self._client.commit(commits))
+        except (CommitFailedError, IllegalStateError, TimeoutError):
+            return False
+        for partition, commit in commits.items():
+            passes[TP(*partition)].committed = commit.offset
+        return True
+
+    @property
+    def _client(self) -> AIOKafkaConsumer:
+        return self._thread._ensure_consumer()
+
+    async def _in_thread(self, call: Coroutine[Any, Any, T]) -> T:
+        """Not through Faust's queue of calls, where one that hangs cannot be cancelled."""
+        loop = self._thread.thread_loop
+        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(call, loop))
 
     def _new_consumer_thread(self) -> driver.AIOKafkaConsumerThread:
         return _PromptThread(self, loop=self.loop, beacon=self.beacon)
@@ -148,6 +229,8 @@ class _PromptThread(driver.AIOKafkaConsumerThread):
     def _create_worker_consumer(self, transport: driver.Transport) -> AIOKafkaConsumer:
         consumer = super()._create_worker_consumer(transport)
         consumer._fetch_max_wait_ms = _FETCH_WAIT_MS
+        # Faust sets this only for its own exactly-once mode.
+        consumer._isolation_level = ISOLATION_LEVEL
         return consumer
 
     def verify_event_path(self, now: float, tp: TP) -> None:
@@ -164,12 +247,23 @@ class _Untouched(faust.Schema):  # type: ignore[type-arg]
 
 
 class SlicingApp(faust.App):
+    """A Faust app whose events are slices. Set `metadata` before it starts."""
+
+    metadata: MetadataClient
+
     def slices(self, name: str) -> faust.TopicT:
         """A topic whose events have a `Slice` as their value."""
         return self.topic(name, schema=_Untouched())
 
     def _new_transport(self) -> driver.Transport:
         return _SlicingTransport(self.conf.broker_consumer, self)
+
+
+async def _seek_to_start(consumer: AIOKafkaConsumer, partitions: Sequence[TP]) -> None:
+    for partition in partitions:
+        # After a rebalance that has taken it away, its next owner sees the same change.
+        with suppress(IllegalStateError):
+            consumer.seek(TopicPartition(*partition), 0)
 
 
 def _is_full(some: Slice) -> bool:

@@ -1,4 +1,4 @@
-"""Creates and deletes a deployment's topics."""
+"""Creates and deletes a deployment's topics, and checks that the Kafka user may use them."""
 
 import asyncio
 import logging
@@ -6,10 +6,20 @@ from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager
 
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
-from aiokafka.errors import KafkaError, NoError, TopicAlreadyExistsError, for_code
+from aiokafka.errors import (
+    GroupAuthorizationFailedError,
+    KafkaError,
+    NoError,
+    TopicAlreadyExistsError,
+    TopicAuthorizationFailedError,
+    UnknownTopicOrPartitionError,
+    for_code,
+)
+from aiokafka.protocol.coordination import FindCoordinatorRequest
 
 from stimmung.schemas.errors import StimmungError
-from stimmung.streams.cluster.clients import client_options, probe
+from stimmung.streams.cluster.clients import client_options, probe, refusal
+from stimmung.streams.cluster.metadata import MetadataClient, Topic
 from stimmung.streams.cluster.settings import TOPICS, Cluster
 
 log = logging.getLogger(__name__)
@@ -19,19 +29,33 @@ _TIMEOUT_SECONDS = 20
 _DAY_MS = 24 * 3600 * 1000
 
 
-async def ensure_topics(cluster: Cluster) -> None:
-    """Topics that exist are left as they are."""
-    names = set(map(cluster.topic, TOPICS))
+async def ensure_topics(cluster: Cluster, needed: Collection[str]) -> None:
+    """Creates the deployment's missing topics, as far as the Kafka user may.
+
+    Only the `needed` ones must be there in the end. Topics that exist are left as they are.
+    """
+    required = set(map(cluster.topic, needed))
     async with _admin(cluster) as admin:
-        if missing := names.difference(await admin.list_topics()):
-            await _create(admin, sorted(missing), cluster)
-        while not names.issubset(await admin.list_topics()):
+        topics = await _describe(admin, list(map(cluster.topic, TOPICS)), required)
+        missing = [name for name in topics if topics[name].error is UnknownTopicOrPartitionError]
+        awaited = required | await _create(admin, missing, required, cluster)
+        while any(topics[name].error for name in awaited):
             await asyncio.sleep(0.05)
+            topics = await _describe(admin, awaited, required)
 
 
 async def has_topic(cluster: Cluster, name: str) -> bool:
+    topic = cluster.topic(name)
     async with _admin(cluster) as admin:
-        return cluster.topic(name) in await admin.list_topics()
+        return not (await _describe(admin, [topic], [topic]))[topic].error
+
+
+async def check_group(cluster: Cluster) -> None:
+    """Raises if the Kafka user may not use the workers' group. Faust would wait for ever."""
+    async with _admin(cluster) as admin:
+        answer = await admin._send_request(FindCoordinatorRequest(cluster.group, 0))
+    if for_code(answer.error_code) is GroupAuthorizationFailedError:
+        raise refusal(f"joining the consumer group {cluster.group}")
 
 
 async def delete_topics(cluster: Cluster) -> None:
@@ -40,7 +64,21 @@ async def delete_topics(cluster: Cluster) -> None:
         await admin.delete_topics([cluster.topic(name) for name in TOPICS])
 
 
-async def _create(admin: AIOKafkaAdminClient, names: Collection[str], cluster: Cluster) -> None:
+async def _describe(
+    admin: AIOKafkaAdminClient, names: Collection[str], required: Collection[str]
+) -> dict[str, Topic]:
+    topics = await MetadataClient(admin._client).describe(names)
+    if hidden := [name for name in required if topics[name].error is TopicAuthorizationFailedError]:
+        raise refusal(f"any use of {', '.join(sorted(hidden))}")
+    return topics
+
+
+async def _create(
+    admin: AIOKafkaAdminClient, names: Collection[str], required: Collection[str], cluster: Cluster
+) -> set[str]:
+    """Returns the topics that are on their way."""
+    if not names:
+        return set()
     wanted = cluster.new_topics
     brokers = len((await admin.describe_cluster())["brokers"])
     replicas = wanted.replicas or min(_MOST_REPLICAS, brokers)
@@ -52,11 +90,18 @@ async def _create(admin: AIOKafkaAdminClient, names: Collection[str], cluster: C
         "min.insync.replicas": "2" if replicas > 2 else "1",
     }
     topics = [NewTopic(name, wanted.partitions, replicas, topic_configs=settings) for name in names]
+    coming = set(names)
     for name, code, *cause in (await admin.create_topics(topics)).topic_errors:
-        if for_code(code) is NoError:
+        error = for_code(code)
+        if error is NoError:
             log.info("Created %s: %d partitions, %d replicas.", name, wanted.partitions, replicas)
-        elif for_code(code) is not TopicAlreadyExistsError:
-            raise StimmungError(f"Kafka does not create {name}: {for_code(code)(*cause)}")
+        elif error is TopicAuthorizationFailedError:
+            if name in required:
+                raise refusal(f"creating {name}, which does not exist yet")
+            coming.remove(name)
+        elif error is not TopicAlreadyExistsError:
+            raise StimmungError(f"Kafka does not create {name}: {error(*cause)}")
+    return coming
 
 
 @asynccontextmanager

@@ -7,16 +7,18 @@ from dataclasses import dataclass
 from stimmung.models.folders import Models
 from stimmung.streams.cluster.agents import Agents
 from stimmung.streams.cluster.clients import redis_store
-from stimmung.streams.cluster.dead_letters import Sorter
+from stimmung.streams.cluster.dead_letters import DeadLetterQueue
 from stimmung.streams.cluster.learning import LearnerService
 from stimmung.streams.cluster.monitor import Monitor
 from stimmung.streams.cluster.sender import connect
 from stimmung.streams.cluster.settings import (
-    DEFAULT_DEAD_LETTER_LIMIT,
     DEFAULT_STALL_SECONDS,
+    INPUT_TOPICS,
+    OUTPUT_TOPICS,
     STAGES,
     Cluster,
 )
+from stimmung.streams.cluster.topic_watch import TopicWatch
 from stimmung.streams.health import Health
 from stimmung.streams.learner import DEFAULT_WINDOW, Learner
 from stimmung.streams.metrics import Metrics
@@ -30,7 +32,7 @@ class Worker:
     models: Models
     stages: Collection[str] = STAGES
     window: int = DEFAULT_WINDOW
-    dead_letter_limit: float = DEFAULT_DEAD_LETTER_LIMIT
+    dead_letter_limit: float | None = None
     stall_seconds: float = DEFAULT_STALL_SECONDS
     learning_pause: float = 1.0
     http_address: tuple[str, int] | None = None
@@ -47,27 +49,38 @@ class Worker:
             learner = (
                 Learner(self.models, store, self.window) if store and "learner" in stages else None
             )
-            async with connect(cluster) as sender:
-                sorter = Sorter(sender, metrics, self.dead_letter_limit)
+            topics = self._topics()
+            async with connect(cluster, topics) as sender:
+                dead_letters = DeadLetterQueue(sender, metrics, self.dead_letter_limit)
                 agents = learning = None
                 if set(stages) != {"learner"}:
-                    agents = Agents(cluster, stages, served, sender, sorter, metrics)
+                    agents = Agents(cluster, stages, served, sender, dead_letters, metrics)
                 if store and learner:
                     learning = LearnerService(
                         cluster,
                         learner,
                         store,
                         sender,
-                        sorter,
+                        dead_letters,
                         metrics,
                         self.learning_pause,
                         bool(agents),
                     )
-                health = Health(self.stall_seconds)
-                monitor = Monitor(cluster, stages, agents, learning, metrics, health)
+                health, watch = Health(self.stall_seconds), TopicWatch(cluster, topics, sender)
+                monitor = Monitor(cluster, stages, agents, learning, metrics, health, watch)
                 await first_to_end(
                     *(part.run() for part in (agents, learning) if part),
                     *([monitor.watch_store(store)] if store else []),
                     monitor.watch_lag(),
                     monitor.serve(self.http_address),
                 )
+
+    def _topics(self) -> set[str]:
+        """The topics that it must be able to see."""
+        topics = {"dead-letters"}
+        for stage in self.stages:
+            topics.update(INPUT_TOPICS[stage])
+            if stage in OUTPUT_TOPICS:
+                # Any agent may lead the group, and hands out only the partitions that it can see.
+                topics.update([OUTPUT_TOPICS[stage], "raw", "normalized", "scored"])
+        return topics

@@ -2,6 +2,7 @@
 
 import hmac
 import socket
+import unicodedata
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -39,6 +40,8 @@ class Access:
     def listen(self) -> socket.socket:
         if self.token and len(self.token) < _SHORTEST_TOKEN:
             raise StimmungError(f"the dashboard's token needs {_SHORTEST_TOKEN} characters or more")
+        if self.token and not self.token.isprintable():
+            raise StimmungError("the dashboard's token must be one line of printable characters")
         try:
             found = socket.getaddrinfo(self.host, None, type=socket.SOCK_STREAM)
             family, address = min((one[0], str(one[4][0])) for one in found)
@@ -78,7 +81,7 @@ class Access:
         scheme, _, given = request.headers.get("Authorization", "").partition(" ")
         return not self.token or (
             scheme.lower() == "bearer"
-            and hmac.compare_digest(given.encode(errors="replace"), self.token.encode())
+            and hmac.compare_digest(_comparable(given), _comparable(self.token))
         )
 
     def _check_host(self, request: web.Request) -> None:
@@ -96,6 +99,11 @@ async def add_headers(request: web.Request, response: web.StreamResponse) -> Non
     response.headers["Cache-Control"] = "no-cache" if is_static else "no-store"
     if response.status == 401:
         response.headers["WWW-Authenticate"] = "Bearer"
+
+
+def _comparable(token: str) -> bytes:
+    """An umlaut is one character when typed, and may be two in a file from a Mac."""
+    return unicodedata.normalize("NFC", token).encode(errors="surrogateescape")
 
 
 def _check_origin(request: web.Request) -> None:

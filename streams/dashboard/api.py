@@ -25,7 +25,7 @@ from stimmung.streams.dashboard.drivers import Drivers, drivers
 from stimmung.streams.dashboard.hub import Hub
 from stimmung.streams.dashboard.labelling import worth_labelling
 from stimmung.streams.dashboard.openapi import describe
-from stimmung.streams.dashboard.refusals import RequestError
+from stimmung.streams.dashboard.refusals import RequestError, json_response
 from stimmung.streams.dashboard.routing import Routes
 from stimmung.streams.history.alerts import Alert, read_alerts
 from stimmung.streams.history.watches import EVERYTHING, new_watch
@@ -52,8 +52,11 @@ class Status(Struct):
     warnings: list[str]
 
 
-class Accepted(Struct):
+class Accepted(Struct, omit_defaults=True):
+    """`pending` is there, and true, while Kafka has yet to confirm the labels."""
+
     accepted: int
+    pending: bool = False
 
 
 class WatchReport(Struct):
@@ -85,21 +88,24 @@ class Api:
         )
         return await self._hub.subscribers.serve(request, selection)
 
-    @routes("POST", "/api/classify", takes=list[Post])
-    async def classify(self, body: list[Raw]) -> list[LabelledPost]:
+    @routes(
+        "POST", "/api/classify", takes=list[Post], gives=list[LabelledPost], may_be_pending=True
+    )
+    async def classify(self, body: list[Raw]) -> web.Response:
         """Label posts, in order. They join the feed, so that feedback can name them by id."""
         posts = await asyncio.to_thread(_records, body, decoding.to_post)
-        outputs: list[Any] = await self._runner.classify(posts)
-        await asyncio.to_thread(self._hub.show, outputs)
-        return outputs
+        outputs, is_saved = await self._runner.classify(posts)
+        if is_saved:
+            await asyncio.to_thread(self._hub.show, outputs)
+        return json_response(outputs, 200 if is_saved else 202)
 
-    @routes("POST", "/api/feedback", takes=list[Feedback])
-    async def feedback(self, body: list[Raw]) -> Accepted:
+    @routes("POST", "/api/feedback", takes=list[Feedback], gives=Accepted, may_be_pending=True)
+    async def feedback(self, body: list[Raw]) -> web.Response:
         """Send gold labels. If one is invalid, none is taken."""
         found = await asyncio.to_thread(_records, body, decoding.to_feedback)
         feedback = [one for one in found if isinstance(one, Feedback)]
-        await self._runner.send_feedback(feedback)
-        return Accepted(len(feedback))
+        is_saved = await self._runner.send_feedback(feedback)
+        return json_response(Accepted(len(feedback), not is_saved), 200 if is_saved else 202)
 
     @routes("GET", "/api/quality")
     def quality(self) -> Quality:
@@ -197,8 +203,9 @@ class Api:
     def status(self) -> Status:
         """What the dashboard is fed by."""
         hub, posts = self._hub, count_posts(self._runner.store)
-        warnings = filter(None, [hub.fault, hub.webhook.fault if hub.webhook else None])
-        return Status(hub.title, hub.news(), posts, list(self._models.languages), list(warnings))
+        faults = filter(None, [hub.fault, hub.webhook.fault if hub.webhook else None])
+        warnings = [*faults, *self._runner.warnings()]
+        return Status(hub.title, hub.news(), posts, list(self._models.languages), warnings)
 
     @routes("GET", "/openapi.json")
     def openapi(self) -> dict[str, Any]:

@@ -25,7 +25,7 @@ def describe(routes: Sequence[Route]) -> dict[str, Any]:
     for route in routes:
         summary, _, details = (inspect.getdoc(route.function) or "").partition("\n\n")
         answer = route.gives or (route.types["return"] if route.media == JSON else str)
-        operation = {
+        operation: dict[str, Any] = {
             "operationId": route.function.__name__,
             "summary": summary,
             "description": details,
@@ -35,6 +35,9 @@ def describe(routes: Sequence[Route]) -> dict[str, Any]:
                 "default": {"description": "A refusal, with its cause.", **content(Problem)},
             },
         }
+        if route.may_be_pending:
+            meaning = "The same answer, while Kafka has yet to confirm that the records are saved."
+            operation["responses"]["202"] = {"description": meaning, **content(answer)}
         if body := route.takes or route.types.get("body"):
             operation["requestBody"] = {"required": True, **content(body)}
         paths.setdefault(route.path, {})[route.method.lower()] = operation

@@ -22,7 +22,10 @@ _UPLOAD_SECONDS = 60
 
 @dataclass(frozen=True)
 class Route:
-    """`takes` and `gives` describe a body or an answer that the method handles by itself."""
+    """`takes` and `gives` describe a body or an answer that the method handles by itself.
+
+    With `may_be_pending`, it can answer 202 as well as 200.
+    """
 
     method: str
     path: str
@@ -30,6 +33,7 @@ class Route:
     media: str = JSON
     takes: Any = None
     gives: Any = None
+    may_be_pending: bool = False
 
     @cached_property
     def types(self) -> dict[str, Any]:

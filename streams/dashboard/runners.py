@@ -17,11 +17,16 @@ class Runner(Protocol):
     served: ServedModels
     learner: Learner
 
-    async def classify(self, posts: Sequence[Post | Deletion]) -> list[LabelledPost | Deletion]:
-        """They join the feed, so that feedback can name them."""
+    async def classify(
+        self, posts: Sequence[Post | Deletion]
+    ) -> tuple[list[LabelledPost | Deletion], bool]:
+        """Labels posts and adds them to the feed. The flag is that of `send_feedback`."""
 
-    async def send_feedback(self, feedback: Sequence[Feedback]) -> None:
-        """Returns once it cannot be lost."""
+    async def send_feedback(self, feedback: Sequence[Feedback]) -> bool:
+        """Returns True once it cannot be lost, or False if that is still pending."""
+
+    def warnings(self) -> list[str]:
+        """What a reader should know of earlier writes."""
 
 
 class EmbeddedRunner:
@@ -29,11 +34,17 @@ class EmbeddedRunner:
         self.store, self.served, self.learner = pipeline.store, pipeline.served, pipeline.learner
         self._pipeline = pipeline
 
-    async def classify(self, posts: Sequence[Post | Deletion]) -> list[LabelledPost | Deletion]:
+    async def classify(
+        self, posts: Sequence[Post | Deletion]
+    ) -> tuple[list[LabelledPost | Deletion], bool]:
         outputs = []
         for batch in batches(posts):
             outputs += await asyncio.to_thread(self._pipeline.process, batch)
-        return outputs
+        return outputs, True
 
-    async def send_feedback(self, feedback: Sequence[Feedback]) -> None:
+    async def send_feedback(self, feedback: Sequence[Feedback]) -> bool:
         await asyncio.to_thread(self._pipeline.learn, feedback)
+        return True
+
+    def warnings(self) -> list[str]:
+        return []

@@ -1,11 +1,12 @@
-"""Raises an alert when a watch's negative share or volume jumps."""
+"""Raises an alert when a watch's negative share or volume jumps, or dead letters appear."""
 
 from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Final, Literal
 
 from msgspec import Struct
 
+from stimmung.schemas.messages import encode
 from stimmung.streams.history.counts import (
     HOUR,
     MINUTE,
@@ -19,11 +20,16 @@ from stimmung.streams.history.watches import EVERYTHING, Watch
 from stimmung.streams.stores.base import Store, Table, Transaction, decode
 
 ALERTS: Final = Table("alerts", 1_000)
+# Apart from the others, as they are written outside the learner's transactions.
+_DEAD_LETTER_ALERTS = Table("dead-letter-alerts", 100)
+# Dead letters count as new for this long.
+DEAD_LETTER_SECONDS: Final = 10 * MINUTE
+_REMINDER = timedelta(hours=1)
 # By watch and kind, the minutes in which a jump was seen.
 _JUMPS = Table("jumps", 1_000)
 _KEPT_MINUTES = 500
 
-Kind = Literal["negative_share", "volume"]
+Kind = Literal["negative_share", "volume", "dead_letters"]
 
 _WINDOW = 5
 # The usual level is that of the last 60 minutes in which the feed had posts, within four hours.
@@ -36,7 +42,8 @@ _CALM_SECONDS = 30 * MINUTE
 class Alert(Struct):
     """`time` is the post time of the minute that raised it. `watch` is null for all posts.
 
-    `usual` and `now` are shares from 0 to 1, or posts a minute.
+    `usual` and `now` are shares from 0 to 1, or posts a minute. In an alert on dead letters,
+    `posts` counts those of the last ten minutes.
     """
 
     id: str
@@ -52,8 +59,26 @@ class Alert(Struct):
 
 def read_alerts(store: Store, count: int) -> list[Alert]:
     """The latest, newest first."""
-    found = [alert for _, raw in store.newest(ALERTS, count) if (alert := decode(raw, Alert))]
-    return sorted(found, key=lambda alert: (alert.raised_at, alert.time), reverse=True)
+    found = _newest(store, ALERTS, count) + _newest(store, _DEAD_LETTER_ALERTS, count)
+    return sorted(found, key=lambda alert: (alert.raised_at, alert.time), reverse=True)[:count]
+
+
+def dead_letter_message(count: int) -> str:
+    """Tells an operator of `count` new dead letters."""
+    return (
+        f"{count:,} record{'s' * (count > 1)} went to the dead letters in the last "
+        f"{DEAD_LETTER_SECONDS // MINUTE} minutes. Run stimmung dead-letters for the reasons."
+    )
+
+
+def raise_dead_letter_alert(store: Store, count: int, now: datetime) -> None:
+    """Alerts on `count` new dead letters: once an hour, and sooner if they have grown tenfold."""
+    for former in _newest(store, _DEAD_LETTER_ALERTS, 1):
+        if now - former.raised_at < _REMINDER and count < 10 * former.posts:
+            return
+    key, rate = f"dead_letters:{now.timestamp():.3f}", count * MINUTE / DEAD_LETTER_SECONDS
+    alert = Alert(key, "dead_letters", None, now, now, 0, rate, count, dead_letter_message(count))
+    store.put(_DEAD_LETTER_ALERTS, key, encode(alert))
 
 
 def raise_alerts(
@@ -75,6 +100,10 @@ def raise_alerts(
                     if kind == "negative_share" and _has_new_model(transaction, end):
                         alert.message += " A new model version may be the cause."
                     transaction.put(ALERTS, alert.id, alert)
+
+
+def _newest(store: Store, table: Table, count: int) -> list[Alert]:
+    return [alert for _, raw in store.newest(table, count) if (alert := decode(raw, Alert))]
 
 
 def _jumps(

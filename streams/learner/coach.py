@@ -54,6 +54,12 @@ class Coach:
                 course.pending.append((gold.number, post_id))
             if len(course.pending) >= course.checked + ROUND:
                 self._check()
+        # If the model raises on a text, it must do so now, while that label alone can be left out.
+        # Once stored, the label would fail every later round.
+        if waiting := [
+            gold.text for _, gold in given if gold.text and gold.number > course.settled
+        ]:
+            self._base.evidence_on(waiting[-ROUND:])
 
     def promote(self, *, trust_labels: bool) -> None:
         """An operator's decision: learn what waits unchecked, and serve the challenger."""

@@ -2,18 +2,19 @@
 
 import logging
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
 import msgspec
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from stimmung.models.folders import Models
 from stimmung.schemas.errors import excerpt
-from stimmung.schemas.messages import Feedback
+from stimmung.schemas.messages import Deletion, Feedback, LabelledPost
 from stimmung.streams.history import chronicle
 from stimmung.streams.history.watches import MAX_WATCHES, Watch, read_watches, save_watches
+from stimmung.streams.isolation import Failure, isolate, known_good_posts
 from stimmung.streams.learner import orders
 from stimmung.streams.learner.coach import Coach
 from stimmung.streams.learner.course import read_course
@@ -62,34 +63,50 @@ class Learner:
         self._has_warned = False
         self.lessons_taught = 0
 
-    def update(self, messages: Sequence[Event], offsets: Offsets | None = None) -> Counter[Fate]:
-        """Remember what was served and learn from feedback. `offsets` are saved with the rest."""
+    def update(
+        self,
+        messages: Sequence[Event],
+        offsets: Offsets | None = None,
+        reject: Callable[[list[Failure]], object] | None = None,
+    ) -> Counter[Fate]:
+        """Remember what was served and learn from feedback. `offsets` are saved with the rest.
+
+        With `reject`, the messages on which that raises are left out. They are given to it before
+        anything is saved.
+        """
         now = datetime.now(UTC)
-        messages = [
-            replace(one, at=now) if isinstance(one, Feedback) and not one.at else one
-            for one in messages
-        ]
         with self._store.transaction() as transaction:
             if offsets:
                 _advance(transaction, offsets)
-            window = Window(transaction, self._models, self._window_size)
-            ledger = Ledger(transaction, self._models, window, now.timestamp())
-            ledger.record(messages)
-            window.save()
-            add_to_tally(transaction, ledger.new_posts)
-            chronicle.add(transaction, ledger.new_posts, now)
-            for lang, changes in ledger.changes.items():
-                if lang in self._models:
-                    self._coach(transaction, lang, changes).save()
-            transaction.put(STATE, "format", STATE_FORMAT)
-        if ledger.reused_id and not self._has_warned:
-            self._has_warned = True
-            log.warning(
-                "The id %s came again with another text and no higher revision. "
-                "Feedback without a text now means the newer post.",
-                excerpt(ledger.reused_id),
-            )
-        return ledger.fates
+            if not reject:
+                return self._apply(transaction, messages, now)
+
+            def process(some: Sequence[Event]) -> Counter[Fate]:
+                fates = self._apply(branch := transaction.branch(), some, now)
+                transaction.adopt(branch)
+                return fates
+
+            fates, failures = isolate(messages, process, lambda: self.check(transaction.branch()))
+            reject(failures)
+            return sum(fates, Counter())
+
+    def check(self, transaction: Transaction | None = None) -> None:
+        """Raises if the learner fails on input that is known to be good. Nothing is saved."""
+        events: list[Event] = []
+        for post in known_good_posts(self._models):
+            events += [
+                LabelledPost(
+                    **asdict(post),
+                    label="neutral",
+                    probabilities=None,
+                    lexicon_score=None,
+                    terms=[],
+                    model=None,
+                ),
+                Feedback(id=post.id, label="positive"),
+            ]
+        events.append(Deletion(id=events[0].id, deleted=True))
+        self._apply(transaction or Transaction(self._store), events, datetime.now(UTC))
 
     def catch_up(self) -> None:
         """Teach the kept gold labels to a base model that has not seen them all."""
@@ -126,6 +143,32 @@ class Learner:
 
     def offsets(self) -> dict[str, Bookmark]:
         return read_value(self._store, "offsets", dict[str, Bookmark]) or {}
+
+    def _apply(
+        self, transaction: Transaction, messages: Sequence[Event], now: datetime
+    ) -> Counter[Fate]:
+        messages = [
+            replace(one, at=now) if isinstance(one, Feedback) and not one.at else one
+            for one in messages
+        ]
+        window = Window(transaction, self._models, self._window_size)
+        ledger = Ledger(transaction, self._models, window, now.timestamp())
+        ledger.record(messages)
+        window.save()
+        add_to_tally(transaction, ledger.new_posts)
+        chronicle.add(transaction, ledger.new_posts, now)
+        for lang, changes in ledger.changes.items():
+            if lang in self._models:
+                self._coach(transaction, lang, changes).save()
+        transaction.put(STATE, "format", STATE_FORMAT)
+        if ledger.reused_id and not self._has_warned:
+            self._has_warned = True
+            log.warning(
+                "The id %s came again with another text and no higher revision. "
+                "Feedback without a text now means the newer post.",
+                excerpt(ledger.reused_id),
+            )
+        return ledger.fates
 
     def _answer(self, key: str, refusal: str | None) -> None:
         with self._store.transaction() as transaction:

@@ -66,6 +66,17 @@ class Transaction:
         self._store = store
         self._seen: Changes = defaultdict(dict)
 
+    def branch(self) -> "Transaction":
+        """A copy for work that may fail. Its changes count only once it is given to `adopt`."""
+        branch = Transaction(self._store)
+        for own, copied in (self.changes, branch.changes), (self._seen, branch._seen):
+            copied.update((table, dict(entries)) for table, entries in own.items())
+        return branch
+
+    def adopt(self, branch: "Transaction") -> None:
+        """Goes on from where a branch of this transaction has got to."""
+        self.changes, self._seen = branch.changes, branch._seen
+
     def prefetch(self, table: Table, keys: Iterable[str]) -> None:
         """Read in one round trip what is about to be asked for key by key."""
         if wanted := list(set(keys).difference(self._seen[table])):

@@ -15,9 +15,12 @@ function look(alert) {
 
 const button = (name, alert, onclick) => element("button.quiet", { onclick, "data-key": `${name} ${alert.id}` }, name);
 
+// An alert on dead letters is about no posts that the page could show.
+const links = (alert) => (alert.kind === "dead_letters" ? [] : [() => button("Show", alert, () => look(alert))]);
+
 function show(alerts) {
   const rows = alerts.map((alert) =>
-    element("li", {}, element("time.muted", {}, moment(alert.time)), element("span", {}, alert.message), element("span.push"), button("Show", alert, () => look(alert))),
+    element("li", {}, element("time.muted", {}, moment(alert.time)), element("span", {}, alert.message), element("span.push"), ...links(alert).map((make) => make())),
   );
   const calm = empty("No alerts", "One is raised when a watch's negative share or volume jumps beyond chance.");
   fill(byId("alert-list"), rows.length ? element("ol", {}, rows) : element("div.empty", {}, calm));
@@ -33,7 +36,7 @@ function show(alerts) {
     "alerts",
     bars.map((alert) => [
       `▲ ${moment(alert.time)} ${alert.message}`,
-      () => button("Show", alert, () => look(alert)),
+      ...links(alert),
       () => button("Dismiss", alert, () => dismiss(alert)),
     ]),
   );

@@ -1,7 +1,7 @@
 // Sends the reader's labels, in order, and takes them back.
 
 import { element, toast } from "./dom.js";
-import { cause, post } from "./server.js";
+import { Refusal, post } from "./server.js";
 
 // In a cluster, a label takes a moment to reach the learner.
 const UNCONFIRMED_SECONDS = 30;
@@ -49,10 +49,15 @@ function send(card, label, onFailure) {
   const feedback = { id: card.id, label, origin: card.origin, text: textOf(card), lang: card.lang };
   sending = sending.then(async () => {
     try {
-      await post("api/feedback", [feedback]);
+      const { pending } = await post("api/feedback", [feedback]);
+      if (pending) toast("The label is still pending. It is saved as soon as Kafka answers.");
       labelling.dispatchEvent(new Event("sent"));
     } catch (error) {
-      toast(`The label was not saved: ${cause(error)}.`);
+      toast(
+        error instanceof Refusal
+          ? `The label was not saved: ${error.message.replace(/^not saved: /, "")}.`
+          : "Stimmung does not answer, so the label may not have been saved. Giving it again does no harm.",
+      );
       if (unconfirmed.get(card.id) === entry) note(card, former);
       onFailure();
     }

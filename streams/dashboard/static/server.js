@@ -6,6 +6,9 @@ const TIMEOUT = 30_000;
 
 export class Refusal extends Error {}
 
+// A header takes one byte for each character, so the token goes as the bytes of its UTF-8.
+const asHeader = (text) => String.fromCharCode(...new TextEncoder().encode(text));
+
 export async function request(path, { query = {}, method = "GET", body } = {}) {
   const given = Object.entries(query).filter(([, value]) => value !== "" && value != null);
   const token = localStorage.getItem("token");
@@ -14,7 +17,7 @@ export async function request(path, { query = {}, method = "GET", body } = {}) {
     body: body && JSON.stringify(body),
     headers: {
       ...(body && { "Content-Type": "application/json" }),
-      ...(token && { Authorization: `Bearer ${token}` }),
+      ...(token && { Authorization: `Bearer ${asHeader(token)}` }),
     },
     signal: AbortSignal.timeout(TIMEOUT),
   });
@@ -70,7 +73,7 @@ byId("token-dialog").addEventListener("submit", (event) => {
 
 function takeTokenFromLink() {
   const token = new URLSearchParams(location.hash.slice(1)).get("token");
-  if (!/^[ -~]+$/.test(token ?? "")) return false;
+  if (!/^\P{Cc}+$/u.test(token ?? "")) return false;
   localStorage.setItem("token", token);
   history.replaceState(null, "", location.pathname);
   return true;

@@ -1,0 +1,67 @@
+"""Notices what an operator must know of a worker's topics, though the stream goes on."""
+
+import logging
+import time
+from collections.abc import Collection, Mapping
+
+from aiokafka import AIOKafkaConsumer
+from aiokafka.errors import UnknownTopicOrPartitionError
+
+from stimmung.streams.cluster.metadata import Topic
+from stimmung.streams.cluster.sender import Sender
+from stimmung.streams.cluster.settings import Cluster
+from stimmung.streams.history.alerts import DEAD_LETTER_SECONDS, dead_letter_message
+
+log = logging.getLogger(__name__)
+
+_RECREATED_SECONDS = 600
+
+
+class TopicWatch:
+    """Keeps `warnings` on topics that are deleted or created again, and on new dead letters.
+
+    Dead letters are counted in their topic, so the count covers every worker and every restart.
+    """
+
+    def __init__(self, cluster: Cluster, names: Collection[str], sender: Sender) -> None:
+        self.warnings: list[str] = []
+        self.dead_letters = 0
+        self._cluster = cluster
+        self._names = names
+        self._sender = sender
+        self._ids: dict[str, str] = {}
+        self._recreated_at: dict[str, float] = {}
+        self._logged: set[str] = set()
+
+    async def look(self, consumer: AIOKafkaConsumer) -> Mapping[str, Topic]:
+        """Brings the warnings up to date, and returns the topics as they are now."""
+        topics = await self._sender.describe(*self._names)
+        warnings = dict(filter(None, (self._warning_on(*item) for item in topics.items())))
+        letters = topics[self._cluster.topic("dead-letters")]
+        self.dead_letters = await _count_recent(consumer, letters)
+        if self.dead_letters:
+            warnings["dead letters"] = dead_letter_message(self.dead_letters)
+        for subject in warnings.keys() - self._logged:
+            log.warning("%s", warnings[subject])
+        self.warnings, self._logged = list(warnings.values()), set(warnings)
+        return topics
+
+    def _warning_on(self, name: str, topic: Topic) -> tuple[str, str] | None:
+        """What the warning is about, so that it is logged once, and its words."""
+        if topic.error is UnknownTopicOrPartitionError:
+            return name, f"{name} was deleted. Create it again, or restart this worker."
+        if topic.error:
+            return name, f"{name} cannot be used: {topic.error.__name__}."
+        if topic.id != self._ids.setdefault(name, topic.id):
+            self._ids[name], self._recreated_at[name] = topic.id, time.monotonic()
+        if (at := self._recreated_at.get(name)) and time.monotonic() - at < _RECREATED_SECONDS:
+            return topic.id, f"{name} was deleted and created again, and is read from its start."
+        return None
+
+
+async def _count_recent(consumer: AIOKafkaConsumer, topic: Topic) -> int:
+    since = round(1000 * (time.time() - DEAD_LETTER_SECONDS))
+    firsts = await consumer.offsets_for_times(dict.fromkeys(topic.partitions, since))
+    offsets = {partition: first.offset for partition, first in firsts.items() if first}
+    ends = await consumer.end_offsets(list(offsets))
+    return sum(ends[partition] - offset for partition, offset in offsets.items())

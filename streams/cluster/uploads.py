@@ -1,0 +1,88 @@
+"""Writes what a dashboard's requests bring to Kafka, and says within seconds how that has gone."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+
+from aiokafka.errors import KafkaError
+
+from stimmung.schemas.errors import StimmungError
+from stimmung.schemas.messages import Deletion, Feedback, Post
+from stimmung.streams.cluster.clients import explained
+from stimmung.streams.cluster.records import to_record
+from stimmung.streams.cluster.sender import DeliveryError, Sender, by_key
+
+# Together they stay under the ten seconds in which a request is answered.
+_CHECK_SECONDS = 3
+_CONFIRM_SECONDS = 5
+_LOSS_WARNING_SECONDS = 3_600
+
+
+class Uploads:
+    """Each write is saved, not saved, or pending.
+
+    A record that the producer has been given cannot be taken back. So nothing is given to it
+    unless Kafka has just answered, and only then can "not saved" be promised. A write that Kafka
+    is slow to confirm is pending: it is tried for as long as this process runs.
+    """
+
+    def __init__(self, sender: Sender) -> None:
+        self._sender = sender
+        self._pending: dict[asyncio.Task[None], int] = {}
+        self._loss: tuple[str, float] | None = None
+
+    @property
+    def pending(self) -> int:
+        """The number of records that Kafka has yet to confirm, after their request's answer."""
+        return sum(list(self._pending.values()))  # A copy, as requests ask from other threads.
+
+    def warnings(self) -> list[str]:
+        """On the records that are pending, and on those that were and then failed."""
+        warnings = []
+        if pending := self.pending:
+            warnings.append(f"Records that Kafka has yet to confirm: {pending:,}.")
+        if self._loss and time.monotonic() - self._loss[1] < _LOSS_WARNING_SECONDS:
+            warnings.append(self._loss[0])
+        return warnings
+
+    async def write(self, name: str, messages: Sequence[Post | Deletion | Feedback]) -> bool:
+        """True once they are saved, and False while they are pending.
+
+        Otherwise it raises an error that starts with "not saved", or with "partly saved" where
+        Kafka has refused only some of the topic's partitions.
+        """
+        if self._pending:
+            # This bounds what waits in memory, and keeps a label ahead of its correction.
+            raise StimmungError("not saved: Kafka has yet to confirm an earlier request")
+        try:
+            records = list(map(to_record, messages))
+            async with asyncio.timeout(_CHECK_SECONDS):
+                [(full_name, topic)] = (await self._sender.describe(name)).items()
+                if not topic.has_leaders:
+                    cause = explained(topic.error(full_name)) if topic.error else "a broker is away"
+                    raise StimmungError(f"Kafka does not take records for {full_name}: {cause}")
+                partitions = await self._sender.partitions(name)
+        except (KafkaError, TimeoutError):
+            raise StimmungError("not saved: Kafka does not answer") from None
+        except StimmungError as error:
+            raise StimmungError(f"not saved: {error}") from None
+
+        delivery = asyncio.create_task(self._sender.deliver(by_key(partitions, records), None))
+        await asyncio.wait([delivery], timeout=_CONFIRM_SECONDS)
+        if not delivery.done():
+            self._pending[delivery] = len(records)
+            delivery.add_done_callback(self._settle)
+            return False
+        try:
+            delivery.result()
+        except DeliveryError as error:
+            raise StimmungError(
+                f"{'partly' if error.is_partial else 'not'} saved: {error}"
+            ) from None
+        return True
+
+    def _settle(self, delivery: asyncio.Task[None]) -> None:
+        count = self._pending.pop(delivery)
+        if not delivery.cancelled() and (error := delivery.exception()):
+            warning = f"Pending records may not have been saved ({count:,}): {error}."
+            self._loss = warning, time.monotonic()
