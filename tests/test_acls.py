@@ -110,7 +110,7 @@ def test_the_documented_rights_are_enough(deployment, stimmung, write_lines, tmp
     resent = stimmung("dead-letters", "resend", "--all", *as_user(deployment, "dead-letters"))
     assert resent.stderr == "Resent 4.\n"
     for worker in workers:
-        eventually(lambda worker=worker: "8 records" in worker.get("/healthz")[1])
+        eventually(lambda worker=worker: "minutes: 8." in worker.get("/healthz")[1])
 
     corpus = write_lines("corpus.jsonl", [post | {"label": "negative"} for post in batch])
     report = stimmung("replay", corpus, "--learn", "--json", *as_user(deployment, "replay"))

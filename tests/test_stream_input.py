@@ -9,6 +9,7 @@ from collections import Counter
 import pytest
 from aiokafka import AIOKafkaProducer
 from aiokafka.admin import NewTopic
+from aiokafka.record.default_records import _DefaultRecordBatchBuilderPy
 from dashboards import Dashboard
 from deployment import AGENTS, PARTITIONS, eventually, ids, posts, stop
 from helpers import TEXT, parse_lines
@@ -58,7 +59,7 @@ def test_junk_stops_no_stage_and_raises_an_alert(deployment, tmp_path):
     assert deployment.labels(ids(batch)).keys() == set(ids(batch))
     stages = Counter(letter["stage"] for letter in dead_letters(deployment, 600))
     assert stages == {"normalizer": 300, "learner": 300}
-    eventually(lambda: "600 records went to the dead letters" in warning(worker))
+    eventually(lambda: "Dead letters in the last 10 minutes: 600." in warning(worker))
 
     deployment.send("feedback", [{"id": "p0", "label": "negative"}])
     deployment.quality(1)
@@ -98,7 +99,7 @@ def test_a_post_on_which_a_stage_raises_is_set_aside_alone(deployment, stimmung)
     assert poison[1] in originals
     assert by_id["learner"]["topic"].endswith(".labels")
     assert by_id["lesson"]["topic"].endswith(".feedback")
-    eventually(lambda: "6 records" in warning(worker))
+    eventually(lambda: "minutes: 6." in warning(worker))
     assert "poison" not in worker.log
 
     stop(worker)
@@ -149,20 +150,36 @@ def test_the_dead_letter_limit_counts_posts_on_which_a_stage_raises(deployment):
     assert deployment.count("dead-letters") == 0
 
 
-def test_odd_records_halt_nothing(deployment):
-    async def send_untimed(topic, record):
+class NotUtf8(str):
+    def encode(self, encoding):
+        return b"\xff" * len(self)
+
+
+def test_odd_records_halt_nothing(deployment, tmp_path):
+    async def send_odd(topic, record, compression):
+        """With no timestamp, and a header whose name is not UTF-8."""
         async with AIOKafkaProducer(bootstrap_servers=deployment.kafka) as producer:
-            name, value = f"{deployment.prefix}.{topic}", json.dumps(record).encode()
-            await producer.send_and_wait(name, value, timestamp_ms=-1)
+            batch = producer.create_batch()
+            batch._builder = _DefaultRecordBatchBuilderPy(2, compression, 0, -1, -1, 0, 10_000)
+            value = json.dumps(record | {"padding": " " * 500}).encode()
+            batch.append(key=None, value=value, timestamp=-1, headers=[(NotUtf8("name"), b"")])
+            await (await producer.send_batch(batch, f"{deployment.prefix}.{topic}", partition=0))
 
     deployment.start()
-    asyncio.run(send_untimed("raw", posts(1)[0]))
-    asyncio.run(send_untimed("feedback", {"id": "p0", "label": "negative"}))
+    foreign = deployment.label(TEXT) | {"id": "foreign", "created_at": "0001-01-01T00:00:00"}
+    asyncio.run(send_odd("raw", posts(1)[0], compression=0))
+    asyncio.run(send_odd("feedback", {"id": "p0", "label": "negative"}, compression=1))
+    asyncio.run(send_odd("labels", foreign, compression=0))
     deployment.quality(1)
+    assert deployment.tally(3) == 3
+    with Dashboard(tmp_path, "dashboard", *deployment.options) as site, site.subscribed() as events:
+        deployment.send("raw", posts(1, "after"))
+        assert any(event["id"] == "after0" for event in events)
     # Its reason quotes it, and would make the dead letter too large for Kafka.
     deployment.send("scored", [b'{"format": 1, "drafts": [{"reason": "%s"}]}' % (b"a" * 900_000)])
     assert dead_letters(deployment, 1)[0]["stage"] == "classifier"
-    assert deployment.label(TEXT)["label"]
+    deployment.send("raw", posts(1, "last"))
+    assert deployment.tally(5) == 5
 
 
 def test_only_committed_transactions_are_read(deployment, tmp_path):

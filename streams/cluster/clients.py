@@ -14,6 +14,7 @@ from aiokafka.conn import collect_hosts, create_conn
 from aiokafka.protocol.metadata import MetadataRequest
 
 from stimmung.schemas.errors import StimmungError
+from stimmung.streams.cluster.header_names import tolerate_broken_header_names
 from stimmung.streams.cluster.settings import Cluster, Kafka
 from stimmung.streams.stores.redis import RedisStore
 
@@ -38,6 +39,7 @@ def tls_context(kafka: Kafka) -> ssl.SSLContext | None:
 @asynccontextmanager
 async def reader(kafka: Kafka) -> AsyncIterator[AIOKafkaConsumer]:
     """A consumer outside any group, for partitions that it is assigned by hand."""
+    tolerate_broken_header_names()
     consumer = AIOKafkaConsumer(
         **client_options(kafka), auto_offset_reset="earliest", isolation_level=ISOLATION_LEVEL
     )

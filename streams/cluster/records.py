@@ -98,9 +98,15 @@ def from_raw(record: ConsumerRecord) -> list[Draft | decoding.Skip]:
 
 def from_labels(record: ConsumerRecord) -> LabelledPost | Deletion:
     try:
-        return msgspec.json.decode(record.value or b"", type=LabelledPost)
+        output: LabelledPost | Deletion = msgspec.json.decode(
+            record.value or b"", type=LabelledPost
+        )
     except _UNREADABLE:
-        return decoding.to_output(decoding.parse_json(record.value))
+        output = decoding.to_output(decoding.parse_json(record.value))
+    # Another program may have written it. As on `raw`, a time without a zone is in UTC.
+    if isinstance(output, LabelledPost) and output.created_at and not output.created_at.tzinfo:
+        output.created_at = output.created_at.replace(tzinfo=UTC)
+    return output
 
 
 def from_feedback(record: ConsumerRecord) -> Feedback | decoding.Skip:

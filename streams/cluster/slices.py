@@ -26,6 +26,7 @@ from faust.types import TP
 
 from stimmung.schemas.errors import StimmungError
 from stimmung.streams.cluster.clients import ISOLATION_LEVEL
+from stimmung.streams.cluster.header_names import tolerate_broken_header_names
 from stimmung.streams.cluster.metadata import MetadataClient
 
 T = TypeVar("T")
@@ -227,6 +228,7 @@ class SlicingConsumer(driver.Consumer):
 
 class _PromptThread(driver.AIOKafkaConsumerThread):
     def _create_worker_consumer(self, transport: driver.Transport) -> AIOKafkaConsumer:
+        tolerate_broken_header_names()
         consumer = super()._create_worker_consumer(transport)
         consumer._fetch_max_wait_ms = _FETCH_WAIT_MS
         # Faust sets this only for its own exactly-once mode.

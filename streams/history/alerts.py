@@ -66,8 +66,8 @@ def read_alerts(store: Store, count: int) -> list[Alert]:
 def dead_letter_message(count: int) -> str:
     """Tells an operator of `count` new dead letters."""
     return (
-        f"{count:,} record{'s' * (count > 1)} went to the dead letters in the last "
-        f"{DEAD_LETTER_SECONDS // MINUTE} minutes. Run stimmung dead-letters for the reasons."
+        f"Dead letters in the last {DEAD_LETTER_SECONDS // MINUTE} minutes: {count:,}. "
+        "Run stimmung dead-letters to see which records were set aside, and why."
     )
 
 
