@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import services
+from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from dashboards import Dashboard
 from deployment import Deployment, eventually, ids, posts
 from helpers import TEXT
@@ -90,3 +91,19 @@ def test_a_write_is_saved_not_saved_or_pending(page, redis_url, tmp_path):
             labels, feedback = (sorted(one.key.decode() for one in records) for records in topics)
         assert labels == ["back", "p0", "pending"]
         assert feedback in (["back", "p0"], ["back", "pending"])
+
+
+def test_a_write_that_kafka_refused_can_be_sent_again(deployment, tmp_path):
+    def limit_and_expect(size, status):
+        name, settings = f"{deployment.prefix}.feedback", {"max.message.bytes": str(size)}
+        resource = ConfigResource(ConfigResourceType.TOPIC, name, settings)
+        deployment.ask_admin(lambda admin: admin.alter_configs([resource]))
+        return eventually(
+            lambda: (answer := write(site, "1")[1]).status_code == status and [answer]
+        )
+
+    with Dashboard(tmp_path, "dashboard", *deployment.options) as site:
+        limit_and_expect(1_000_000, 200)
+        [refused] = limit_and_expect(10, 503)
+        assert refused.json()["error"].startswith("not saved: Kafka does not take records")
+        limit_and_expect(1_000_000, 200)

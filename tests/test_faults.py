@@ -161,6 +161,14 @@ def test_the_broker_restarts(redis_url, tmp_path):
         eventually(lambda: worker.get("/healthz")[0] == 200)
         assert len(worker.log.splitlines()) < 60
 
+        # Now the learner is waiting for records when the broker goes.
+        broker.stop()
+        worker.says("Feedback waits in Kafka")
+        eventually(lambda: worker.get("/healthz")[0] == 503)
+        broker.start()
+        deployment.send("feedback", more := gold(batch[1:2]))
+        assert_all_counted_once(deployment, batch, feedback + more)
+
         broker.stop()
         stop(worker)
 

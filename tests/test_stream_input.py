@@ -217,8 +217,8 @@ def delete(deployment, *names):
     eventually(lambda: not set(topics) & set(deployment.topics()))
 
 
-def create(deployment, *names):
-    topics = [NewTopic(f"{deployment.prefix}.{name}", PARTITIONS, 1) for name in names]
+def create(deployment, *names, partitions=PARTITIONS):
+    topics = [NewTopic(f"{deployment.prefix}.{name}", partitions, 1) for name in names]
     deployment.ask_admin(lambda admin: admin.create_topics(topics))
 
 
@@ -287,3 +287,35 @@ def test_every_topic_is_created_again_under_a_worker_and_a_dashboard(deployment,
         delete(deployment, *names)
         create(deployment, *names)
         label_and_teach(posts(90, "new"), 120)
+
+
+def test_writers_follow_a_topic_that_comes_back_with_fewer_partitions(deployment, tmp_path):
+    worker, batch = deployment.start(), posts(60)
+    gold = [{"id": post_id, "label": "neutral"} for post_id in ids(batch)]
+    with Dashboard(tmp_path, "dashboard", *deployment.options) as site:
+        deployment.send("raw", batch[:30])
+        site.post("/api/feedback", gold[:30])
+        deployment.quality(30)
+        delete(deployment, "scored", "feedback")
+        create(deployment, "scored", "feedback", partitions=1)
+        eventually(lambda: "scored was deleted and created again" in warning(worker))
+        deployment.send("raw", batch[30:])
+        site.post("/api/feedback", gold[30:])
+        deployment.quality(60)
+
+
+def test_a_rebalance_during_the_check_of_topics_loses_nothing(deployment):
+    slow_check = """
+import asyncio
+from stimmung.streams.cluster import slices
+check = slices.SlicingConsumer._rewind_recreated_topics
+async def slowly(self):
+    await asyncio.sleep(1.5)
+    return await check(self)
+slices.SlicingConsumer._rewind_recreated_topics = slowly
+"""
+    slow, batch = deployment.start(*AGENTS, prelude=slow_check), posts(20_000)
+    deployment.send("raw", batch)
+    stop(deployment.start(*AGENTS))
+    assert deployment.labels(ids(batch)).keys() == set(ids(batch))
+    assert slow.poll() is None

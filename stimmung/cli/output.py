@@ -152,9 +152,8 @@ class _Result:
     def _keep(self) -> Path:
         if not self._kept:
             target = self._path.resolve() if self._path.is_symlink() else self._path
-            name = _numbered(target) if self._is_piped else Path(f"{target}{PARTIAL}")
-            self._pending.keep_as(name)
-            self._kept = name
+            self._kept = _numbered(target)
+            self._pending.keep_as(self._kept)
         return self._kept
 
 

@@ -17,10 +17,12 @@ from stimmung.schemas.errors import StimmungError
 from stimmung.streams.cluster.header_names import tolerate_broken_header_names
 from stimmung.streams.cluster.settings import Cluster, Kafka
 from stimmung.streams.stores.redis import RedisStore
+from stimmung.streams.tasks import within
 
 # Records of an open transaction wait, and those of an aborted one are never seen.
 ISOLATION_LEVEL: Final = "read_committed"
 _PROBE_SECONDS = 5
+_CLOSING_SECONDS = 2
 
 
 def client_options(kafka: Kafka) -> dict[str, Any]:
@@ -47,7 +49,10 @@ async def reader(kafka: Kafka) -> AsyncIterator[AIOKafkaConsumer]:
         await consumer.start()
         yield consumer
     finally:
-        await consumer.stop()
+        # While a broker is away, aiokafka's `stop` can end halfway, in a `CancelledError` from one
+        # of its own tasks. In a task of its own, that cannot cancel the caller.
+        await within(_CLOSING_SECONDS, consumer.stop())
+        await consumer._client.close()
 
 
 def redis_store(cluster: Cluster) -> RedisStore:

@@ -70,7 +70,7 @@ async def run_dashboard(
     """Until cancelled."""
     with closing(redis_store(cluster)) as store:
         async with (
-            connect(cluster, ["labels", "feedback"]) as sender,
+            connect(cluster, ["labels", "feedback"], idempotent=False) as sender,
             reader(cluster.kafka) as consumer,
         ):
             [labels] = (await sender.describe("labels")).values()

@@ -30,11 +30,15 @@ _KAFKA_HASH_SEED = 0x9747B28C
 
 
 class DeliveryError(StimmungError):
-    """Kafka has not confirmed all the records. With `is_partial`, it may hold some of them."""
+    """Kafka has not confirmed all the records.
 
-    def __init__(self, message: str, is_partial: bool) -> None:
+    With `is_partial`, it may hold some of them. With `is_retriable`, the cause may pass by itself.
+    """
+
+    def __init__(self, message: str, is_partial: bool, is_retriable: bool) -> None:
         super().__init__(message)
         self.is_partial = is_partial
+        self.is_retriable = is_retriable
 
 
 class Sender:
@@ -74,6 +78,7 @@ class Sender:
             raise DeliveryError(
                 f"Kafka does not take records for {topics}: {_why(error)}",
                 is_partial=not all(map(_was_refused, deliveries)),
+                is_retriable=isinstance(error, TimeoutError) or error.retriable,
             ) from None
 
     async def partitions(self, name: str) -> list[TopicPartition]:
@@ -83,8 +88,17 @@ class Sender:
         return [TopicPartition(topic, number) for number in sorted(numbers)]
 
     async def describe(self, *names: str) -> dict[str, Topic]:
-        """The topics as a broker sees them now, by their full names."""
-        return await self.metadata.describe(map(self._cluster.topic, names))
+        """The topics as a broker sees them now, by their full names.
+
+        If one has other partitions than the producer knows of, the producer learns of them too.
+        """
+        topics = await self.metadata.describe(map(self._cluster.topic, names))
+        client = self._producer.client
+        for name, topic in topics.items():
+            known = client.cluster.partitions_for_topic(name)
+            if known and topic.partitions and len(known) != len(topic.partitions):
+                await client.force_metadata_update()
+        return topics
 
     async def _enqueue(
         self, batch: BatchBuilder, partition: TopicPartition
@@ -128,11 +142,20 @@ def by_partition(
 
 
 @asynccontextmanager
-async def connect(cluster: Cluster, needed: Collection[str] = TOPICS) -> AsyncIterator[Sender]:
-    """`needed` names the topics that the process uses. It needs no right on any other."""
+async def connect(
+    cluster: Cluster, needed: Collection[str] = TOPICS, *, idempotent: bool = True
+) -> AsyncIterator[Sender]:
+    """Yields a sender. `needed` names the topics that it uses; it needs no right on any other.
+
+    An `idempotent` one never writes a record twice when it tries again. But after one failed
+    batch, brokers refuse all its later ones, so it suits only a process that then ends.
+    """
     await ensure_topics(cluster, needed)
     producer = AIOKafkaProducer(
-        **client_options(cluster.kafka), enable_idempotence=True, max_batch_size=_BATCH_BYTES
+        **client_options(cluster.kafka),
+        acks="all",
+        enable_idempotence=idempotent,
+        max_batch_size=_BATCH_BYTES,
     )
     try:
         await producer.start()

@@ -126,7 +126,12 @@ class SlicingConsumer(driver.Consumer):
         """Slices span partitions: for a few dozen posts, most of a stage's cost is fixed."""
         fetched = await super()._getmany(active_partitions, timeout)
         # After the fetch, so that an unchanged id vouches for the records that it has brought.
+        topic_ids = self._topic_ids
         rewound = await self._rewind_recreated_topics()
+        if self._topic_ids is not topic_ids:
+            # A rebalance came in between, and Faust would take these for records from after it.
+            await self._in_thread(_put_back(self._client, fetched))
+            return {}
         by_topic: dict[str, list[Slice]] = defaultdict(lambda: [Slice()])
         for partition, records in fetched.items():
             if records and partition not in rewound:
@@ -266,6 +271,16 @@ async def _seek_to_start(consumer: AIOKafkaConsumer, partitions: Sequence[TP]) -
         # After a rebalance that has taken it away, its next owner sees the same change.
         with suppress(IllegalStateError):
             consumer.seek(TopicPartition(*partition), 0)
+
+
+async def _put_back(
+    consumer: AIOKafkaConsumer, fetched: Mapping[TopicPartition, Sequence[ConsumerRecord]]
+) -> None:
+    """Makes sure that fetched records come again, in the partitions that are still assigned."""
+    for partition, records in fetched.items():
+        with suppress(IllegalStateError):
+            if records and await consumer.position(partition) > records[0].offset:
+                consumer.seek(partition, records[0].offset)
 
 
 def _is_full(some: Slice) -> bool:

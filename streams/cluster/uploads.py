@@ -3,18 +3,21 @@
 import asyncio
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 
+from aiokafka import TopicPartition
 from aiokafka.errors import KafkaError
 
 from stimmung.schemas.errors import StimmungError
 from stimmung.schemas.messages import Deletion, Feedback, Post
 from stimmung.streams.cluster.clients import explained
-from stimmung.streams.cluster.records import to_record
+from stimmung.streams.cluster.records import Record, to_record
 from stimmung.streams.cluster.sender import DeliveryError, Sender, by_key
 
 # Together they stay under the ten seconds in which a request is answered.
 _CHECK_SECONDS = 3
 _CONFIRM_SECONDS = 5
+_RETRY_SECONDS = 1
 _LOSS_WARNING_SECONDS = 3_600
 
 
@@ -61,13 +64,12 @@ class Uploads:
                 if not topic.has_leaders:
                     cause = explained(topic.error(full_name)) if topic.error else "a broker is away"
                     raise StimmungError(f"Kafka does not take records for {full_name}: {cause}")
-                partitions = await self._sender.partitions(name)
         except (KafkaError, TimeoutError):
             raise StimmungError("not saved: Kafka does not answer") from None
         except StimmungError as error:
             raise StimmungError(f"not saved: {error}") from None
 
-        delivery = asyncio.create_task(self._sender.deliver(by_key(partitions, records), None))
+        delivery = asyncio.create_task(self._deliver(name, topic.partitions, records))
         await asyncio.wait([delivery], timeout=_CONFIRM_SECONDS)
         if not delivery.done():
             self._pending[delivery] = len(records)
@@ -80,6 +82,22 @@ class Uploads:
                 f"{'partly' if error.is_partial else 'not'} saved: {error}"
             ) from None
         return True
+
+    async def _deliver(
+        self, name: str, partitions: Sequence[TopicPartition], records: Sequence[Record]
+    ) -> None:
+        """Tries until Kafka takes or refuses the records, where the producer would give up."""
+        while True:
+            try:
+                return await self._sender.deliver(by_key(partitions, records), None)
+            except DeliveryError as error:
+                if not error.is_retriable:
+                    raise
+            await asyncio.sleep(_RETRY_SECONDS)
+            # The topic may have been created again, with other partitions.
+            with suppress(KafkaError):
+                [topic] = (await self._sender.describe(name)).values()
+                partitions = topic.partitions or partitions
 
     def _settle(self, delivery: asyncio.Task[None]) -> None:
         count = self._pending.pop(delivery)
