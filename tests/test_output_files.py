@@ -178,6 +178,15 @@ def test_an_unusable_file_costs_neither_the_earlier_result_nor_the_other_files()
     assert [ids_in(file) for file in Path().glob("*.partial")] == [ids(posts(50))]
 
 
+def test_a_partial_result_that_is_an_input_is_not_written_over():
+    Path("bad.csv").write_text("a,b\n1,2\n")
+    Path("out.jsonl").write_text(EARLIER)
+    kept = Path("in.jsonl").rename("out.jsonl.partial").read_bytes()
+    assert call("classify out.jsonl.partial bad.csv -o out.jsonl") == 2
+    assert Path("out.jsonl.partial").read_bytes() == kept
+    assert ids_in("out.jsonl.1.partial") == ids(posts(50))
+
+
 def test_a_file_that_breaks_off_gives_what_came_before():
     Path("cut.gz").write_bytes(gzip.compress(encode_lines(posts(4_000)))[:-20])
     Path("out.jsonl").write_text(EARLIER)

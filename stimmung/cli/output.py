@@ -78,7 +78,7 @@ def writing(
         atomic.pending_file(path) as pending,
         _encoder(destination, pending.file, intake, blank) as encoder,
     ):
-        result = _Result(pending, encoder, is_piped=is_piped, is_live=is_live)
+        result = _Result(pending, encoder, sources, is_piped=is_piped, is_live=is_live)
         try:
             yield result.write
             # Saving a workbook takes a while, and a pipe's posts would be lost halfway through.
@@ -98,11 +98,18 @@ class _Result:
     """
 
     def __init__(
-        self, pending: atomic.PendingFile, encoder: Encoder, *, is_piped: bool, is_live: bool
+        self,
+        pending: atomic.PendingFile,
+        encoder: Encoder,
+        sources: Sequence[str],
+        *,
+        is_piped: bool,
+        is_live: bool,
     ) -> None:
         self._pending = pending
         self._encoder = encoder
         self._path = pending.destination
+        self._sources = sources
         self._is_piped = is_piped
         self._is_live = is_live
         self._has_posts = False
@@ -152,7 +159,13 @@ class _Result:
     def _keep(self) -> Path:
         if not self._kept:
             target = self._path.resolve() if self._path.is_symlink() else self._path
-            self._kept = _numbered(target)
+            # What files gave can be made again, so it takes the last run's place, unless that
+            # may be one of this run's inputs.
+            name = Path(f"{target}{PARTIAL}")
+            is_read = any(
+                one == STDIN or Path(one).resolve() == name.resolve() for one in self._sources
+            )
+            self._kept = _numbered(target) if self._is_piped or is_read else name
             self._pending.keep_as(self._kept)
         return self._kept
 
