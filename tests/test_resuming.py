@@ -9,7 +9,7 @@ from helpers import commit
 from loopback import Answer, HttpServer, ReplayingJetstream
 
 from stimmung.schemas.errors import StimmungError
-from stimmung.streams.feeds import cursors, reconnecting
+from stimmung.streams.feeds import cursors, reconnecting, subscription
 from stimmung.streams.feeds.access import Token
 from stimmung.streams.feeds.base import Backoff, Trouble
 from stimmung.streams.feeds.bluesky import Bluesky
@@ -28,6 +28,13 @@ def short_memory(monkeypatch):
     monkeypatch.setattr(cursors, "_MIN_DIGESTS", 2)
 
 
+@pytest.fixture(autouse=True, params=["one by one", "as they come"])
+def batching(request, monkeypatch):
+    """What a cursor keeps depends on where batches end, which timing would otherwise decide."""
+    if request.param == "one by one":
+        monkeypatch.setattr(subscription, "live_batches", lambda items: ([one] for one in items))
+
+
 def archive(numbers, *, first_seq=1, apart=1, start=AT):
     return [
         commit(str(n), str(n), at=start + n * apart) | {"cursor": first_seq + n} for n in numbers
@@ -42,10 +49,10 @@ class Runs:
 
     def follow(self, feed):
         feed.backoffs = dict.fromkeys(Trouble, Backoff(0, 0))
-        subscription = Subscription(feed, self.store, "purpose", lambda news: None)
+        followed = Subscription(feed, self.store, "purpose", lambda news: None)
         with pytest.raises(StimmungError, match=r"HTTP 40[13]"):
-            self.numbers.extend(int(post.text) for one in subscription.batches() for post in one)
-        self.missed += subscription.missed
+            self.numbers.extend(int(post.text) for one in followed.batches() for post in one)
+        self.missed += followed.missed
 
     def bluesky(self, server, *archives, stall_seconds=None):
         server.scripts += archives

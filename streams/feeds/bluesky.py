@@ -60,7 +60,8 @@ class Bluesky:
 
     name = "bluesky"
     is_same_everywhere = True
-    overlap = _STEP_BACK
+    # Another server's clock may be ahead by as much again, so it repeats even older posts.
+    overlap = 2 * _STEP_BACK
     backoffs: Mapping[Trouble, Backoff] = USUAL_BACKOFFS
 
     def __init__(self, url: str | None = None, stall_seconds: float | None = None) -> None:

@@ -36,8 +36,10 @@ class Cursor:
         # It is saved under the first key. Earlier releases saved every cursor by its address.
         scopes = ["any server", feed.address] if feed.is_same_everywhere else [feed.address]
         self._keys = [digest(f"{feed.name} {scope} {purpose}") for scope in scopes]
-        # Each digest is kept with the position's time after its message.
-        self._recent: deque[tuple[datetime | None, str]] = deque(maxlen=_MAX_DIGESTS)
+        # Each digest is kept with the time of a position that came after its message. A batch may
+        # end between a message and its position, so the latest wait for the position to move.
+        self._recent: deque[tuple[datetime, str]] = deque(maxlen=_MAX_DIGESTS)
+        self._latest: deque[str] = deque(maxlen=_MAX_DIGESTS)
         self._is_saved = True
 
     def load(self) -> None:
@@ -47,22 +49,21 @@ class Cursor:
             # Each server numbers the events in its own way.
             seq = stored.seq if stored.address == self._feed.address else None
             self.position = Position(stored.time, seq, stored.earliest)
-        self._recent.extend((stored.time, one) for one in stored.digests)
+        self._latest.extend(stored.digests)
 
     def digests(self) -> list[str]:
-        return [one for _, one in self._recent]
+        return [*(one for _, one in self._recent), *self._latest][-_MAX_DIGESTS:]
 
     def advance(self, position: Position | None, messages: Iterable[Message]) -> None:
-        """Moves past messages that are safe, to the position that followed them."""
+        """Moves past messages that are safe, to the latest position that has come with them."""
+        recent, latest = self._recent, self._latest
+        if position and position != self.position:
+            recent.extend((position.time, one) for one in latest)
+            latest.clear()
+            while len(recent) > _MIN_DIGESTS and position.time - recent[0][0] > self._feed.overlap:
+                recent.popleft()
+        latest.extend(message_digest(one) for one in messages if not isinstance(one, AuthorGone))
         self.position, self._is_saved = position, False
-        time, recent = position.time if position else None, self._recent
-        recent.extend(
-            (time, message_digest(one)) for one in messages if not isinstance(one, AuthorGone)
-        )
-        while time and len(recent) > _MIN_DIGESTS:
-            if (oldest := recent[0][0]) and time - oldest <= self._feed.overlap:
-                break
-            recent.popleft()
 
     def save(self) -> bool:
         """Writes the cursor if it has moved, and tells whether it had."""
