@@ -16,6 +16,7 @@ from stimmung.models.base import (
     TENSORS_FILE,
     TOKENIZER_FILE,
 )
+from stimmung.models.text.language import LANGUAGE_FILE
 from stimmung.schemas.errors import StimmungError, excerpt
 from stimmung.schemas.writers import atomic
 from stimmung.schemas.writers.scratch import is_scratch
@@ -26,7 +27,7 @@ FILE: Final = "model.json"
 # Every file that a model of any method may have.
 MODEL_FILES: Final = (
     FILE,
-    "language.json",
+    LANGUAGE_FILE,
     ARRAYS_FILE,
     SETTINGS_FILE,
     GRAPH_FILE,

@@ -12,7 +12,8 @@ from uuid import uuid4
 import redis
 import services
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
-from aiokafka.admin import AIOKafkaAdminClient
+from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from helpers import TEXT
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -173,6 +174,20 @@ class Deployment:
     def topics(self):
         names = self.ask_admin(lambda admin: admin.list_topics())
         return [name for name in names if name.startswith(self.prefix)]
+
+    def create_topics(self, *names, partitions=PARTITIONS):
+        topics = [NewTopic(f"{self.prefix}.{name}", partitions, 1) for name in names]
+        self.ask_admin(lambda admin: admin.create_topics(topics))
+
+    def delete_topics(self, *names):
+        topics = [f"{self.prefix}.{name}" for name in names]
+        self.ask_admin(lambda admin: admin.delete_topics(topics))
+        eventually(lambda: not set(topics) & set(self.topics()))
+
+    def limit_message_bytes(self, topic, size):
+        name, settings = f"{self.prefix}.{topic}", {"max.message.bytes": str(size)}
+        resource = ConfigResource(ConfigResourceType.TOPIC, name, settings)
+        self.ask_admin(lambda admin: admin.alter_configs([resource]))
 
     def ask_admin(self, question):
         async def ask():

@@ -7,10 +7,9 @@ from types import SimpleNamespace
 
 import pytest
 import services
-from aiokafka.admin import NewTopic
 from aiokafka.protocol.admin import CreateAclsRequest
 from dashboards import Dashboard
-from deployment import PARTITIONS, Deployment, eventually, ids, posts
+from deployment import Deployment, eventually, ids, posts
 from helpers import TEXT
 
 from stimmung.streams.cluster.settings import STAGES, TOPICS
@@ -80,14 +79,9 @@ def allow_as_documented(deployment):
                     allow(deployment, user, operation, name)
 
 
-def create(deployment, *names):
-    topics = [NewTopic(f"{deployment.prefix}.{name}", PARTITIONS, 1) for name in names]
-    deployment.ask_admin(lambda admin: admin.create_topics(topics))
-
-
 def test_the_documented_rights_are_enough(deployment, stimmung, write_lines, tmp_path):
     allow_as_documented(deployment)
-    create(deployment, *TOPICS)
+    deployment.create_topics(*TOPICS)
     workers = [
         deployment.start("--stage", stage, "--kafka-user", stage, wait=False) for stage in STAGES
     ]
@@ -127,7 +121,7 @@ def test_a_missing_right_is_named(deployment, stimmung, write_lines):
     assert f"deny this user any use of {raw}" in refusal(*ingest)
     allow(deployment, "limited", "Describe", "raw")
     assert f"creating {raw}" in refusal(*ingest)
-    create(deployment, "raw", "normalized", "scored", "dead-letters")
+    deployment.create_topics("raw", "normalized", "scored", "dead-letters")
     assert "writing to any topic" in refusal(*ingest)
     for name in "normalized", "dead-letters":
         allow(deployment, "limited", "Write", name)

@@ -5,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import services
-from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from dashboards import Dashboard
 from deployment import Deployment, eventually, ids, posts
 from helpers import TEXT
@@ -95,9 +94,7 @@ def test_a_write_is_saved_not_saved_or_pending(page, redis_url, tmp_path):
 
 def test_a_write_that_kafka_refused_can_be_sent_again(deployment, tmp_path):
     def limit_and_expect(size, status):
-        name, settings = f"{deployment.prefix}.feedback", {"max.message.bytes": str(size)}
-        resource = ConfigResource(ConfigResourceType.TOPIC, name, settings)
-        deployment.ask_admin(lambda admin: admin.alter_configs([resource]))
+        deployment.limit_message_bytes("feedback", size)
         return eventually(
             lambda: (answer := write(site, "1")[1]).status_code == status and [answer]
         )

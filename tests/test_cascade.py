@@ -12,8 +12,10 @@ from helpers import DEMO_FEED, TEXT, parse_lines, read_lines
 from stimmung import load
 from stimmung.models import folders
 from stimmung.models.cascade import BACKLOG_POSTS, Cascade, Escalation
-from stimmung.schemas.messages import Post
+from stimmung.schemas.messages import Deletion, Post
+from stimmung.schemas.packs import Draft
 from stimmung.streams import stages
+from stimmung.streams.cluster.batches import Batch
 from stimmung.streams.versions import ServedModels
 
 GERMAN = [post for post in read_lines(DEMO_FEED) if post["lang"] == "de"]
@@ -120,6 +122,15 @@ def test_a_large_batch_is_a_backlog_only_on_a_live_stream(gloomy, tmp_path):
     assert answers(escalation, BACKLOG_POSTS)
     assert answers(escalation.live(), BACKLOG_POSTS - 1)
     assert not answers(escalation.live(), BACKLOG_POSTS)
+
+
+def test_the_parts_of_a_batch_get_the_same_labels(models):
+    posts = [Post(id=one["id"], text=one["text"]) for one in read_lines(DEMO_FEED)[:40]]
+    messages = [*posts[:9], Deletion(id="x", deleted=True), Post(text=" "), *posts[9:]]
+    batch, served = Batch(list(map(Draft.of, messages))), ServedModels(models)
+    parts = [batch.part(start, start + 7) for start in range(0, len(messages), 7)]
+    in_parts = [one for part in parts for one in stages.classify(part.normalized(models), served)]
+    assert in_parts == stages.classify(batch.normalized(models), served)
 
 
 def numbered(count, prefix):

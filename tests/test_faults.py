@@ -6,7 +6,6 @@ import signal
 
 import pytest
 import services
-from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from deployment import AGENTS, Deployment, eventually, ids, posts, stop
 from helpers import TEXT
 
@@ -125,17 +124,12 @@ def test_an_exception_in_a_stage_stops_the_worker(deployment, method):
 
 
 def test_a_produce_that_kafka_refuses_stops_the_worker(deployment):
-    def allow(size):
-        name, settings = f"{deployment.prefix}.labels", {"max.message.bytes": str(size)}
-        resource = ConfigResource(ConfigResourceType.TOPIC, name, settings)
-        deployment.ask_admin(lambda admin: admin.alter_configs([resource]))
-
     worker, batch = deployment.start(), posts(3_000)
-    allow(100)
+    deployment.limit_message_bytes("labels", 100)
     deployment.send("raw", batch)
     assert worker.wait(60) == 2
     assert f"{deployment.prefix}.labels: they are too large" in worker.log
-    allow(1_000_000)
+    deployment.limit_message_bytes("labels", 1_000_000)
     deployment.start()
     deployment.send("feedback", feedback := gold(batch[:30]))
     assert_all_counted_once(deployment, batch, feedback)

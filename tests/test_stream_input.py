@@ -8,10 +8,9 @@ from collections import Counter
 
 import pytest
 from aiokafka import AIOKafkaProducer
-from aiokafka.admin import NewTopic
 from aiokafka.record.default_records import _DefaultRecordBatchBuilderPy
 from dashboards import Dashboard
-from deployment import AGENTS, PARTITIONS, eventually, ids, posts, stop
+from deployment import AGENTS, eventually, ids, posts, stop
 from helpers import TEXT, parse_lines
 
 # Each stage raises on its own word, and quotes the post as a real bug might.
@@ -211,17 +210,6 @@ def test_only_committed_transactions_are_read(deployment, tmp_path):
     assert deployment.redis.hkeys(f"{deployment.prefix}:gold") == [b"gold-commit"]
 
 
-def delete(deployment, *names):
-    topics = [f"{deployment.prefix}.{name}" for name in names]
-    deployment.ask_admin(lambda admin: admin.delete_topics(topics))
-    eventually(lambda: not set(topics) & set(deployment.topics()))
-
-
-def create(deployment, *names, partitions=PARTITIONS):
-    topics = [NewTopic(f"{deployment.prefix}.{name}", partitions, 1) for name in names]
-    deployment.ask_admin(lambda admin: admin.create_topics(topics))
-
-
 def test_raw_is_created_again_under_a_running_worker(deployment):
     worker, everything = deployment.start(), []
 
@@ -234,14 +222,14 @@ def test_raw_is_created_again_under_a_running_worker(deployment):
 
     label_all(posts(300, "first"))
     worker.send_signal(signal.SIGSTOP)
-    delete(deployment, "raw")
-    create(deployment, "raw")
+    deployment.delete_topics("raw")
+    deployment.create_topics("raw")
     label_all(posts(1_000, "longer"))
     eventually(lambda: "raw was deleted and created again" in warning(worker))
 
-    delete(deployment, "raw")
+    deployment.delete_topics("raw")
     eventually(lambda: "raw was deleted. Create it again" in warning(worker))
-    create(deployment, "raw")
+    deployment.create_topics("raw")
     label_all(posts(50, "shorter"))
     stop(worker)
     deployment.start(*AGENTS)
@@ -261,8 +249,8 @@ slices.SlicingConsumer._rewind_recreated_topics = only_at_first
     deployment.send("raw", old := posts(300, "old"))
     deployment.labels(ids(old))
     worker.send_signal(signal.SIGSTOP)
-    delete(deployment, "raw")
-    create(deployment, "raw")
+    deployment.delete_topics("raw")
+    deployment.create_topics("raw")
     deployment.send("raw", new := posts(1_000, "new"))
     worker.send_signal(signal.SIGCONT)
     deployment.labels(ids(new[-20:]))
@@ -284,8 +272,8 @@ def test_every_topic_is_created_again_under_a_worker_and_a_dashboard(deployment,
     with Dashboard(tmp_path, "dashboard", *deployment.options) as site:
         label_and_teach(posts(30, "old"), 30)
         worker.send_signal(signal.SIGSTOP)
-        delete(deployment, *names)
-        create(deployment, *names)
+        deployment.delete_topics(*names)
+        deployment.create_topics(*names)
         label_and_teach(posts(90, "new"), 120)
 
 
@@ -296,8 +284,8 @@ def test_writers_follow_a_topic_that_comes_back_with_fewer_partitions(deployment
         deployment.send("raw", batch[:30])
         site.post("/api/feedback", gold[:30])
         deployment.quality(30)
-        delete(deployment, "scored", "feedback")
-        create(deployment, "scored", "feedback", partitions=1)
+        deployment.delete_topics("scored", "feedback")
+        deployment.create_topics("scored", "feedback", partitions=1)
         eventually(lambda: "scored was deleted and created again" in warning(worker))
         deployment.send("raw", batch[30:])
         site.post("/api/feedback", gold[30:])

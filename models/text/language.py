@@ -13,7 +13,7 @@ from stimmung.models.text.pieces import cut
 from stimmung.models.text.vocabulary import Vocabulary
 from stimmung.models.tokens import TokenBatch
 
-_FILE = "language.json"
+LANGUAGE_FILE = "language.json"
 
 
 class LanguageData(msgspec.Struct):
@@ -34,10 +34,10 @@ class Language:
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        return cls((folder / _FILE).read_bytes())
+        return cls((folder / LANGUAGE_FILE).read_bytes())
 
     def save(self, folder: Path) -> None:
-        (folder / _FILE).write_bytes(self._encoded)
+        (folder / LANGUAGE_FILE).write_bytes(self._encoded)
 
     def __reduce__(self) -> tuple[type[Self], tuple[bytes]]:
         # scikit-learn copies estimators between processes; the caches need not travel.

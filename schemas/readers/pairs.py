@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from itertools import count, islice, repeat
+from itertools import islice, repeat
 from pathlib import PurePath
 
 from stimmung.schemas.decoding import filled
@@ -34,15 +34,10 @@ def pair_of(file: File) -> tuple[File, File] | None:
     return (texts, labels) if texts and labels else None
 
 
-def companions_of(file: File) -> Iterator[File]:
-    """Yields the files beside `file` that a reader may open with it, though nobody named them."""
+def pair_files(file: File) -> Iterator[File]:
+    """Yields both halves of the pair that `file` belongs to, if any, and their label mapping."""
     if pair := pair_of(file):
         yield from filter(None, [*pair, file.beside(_MAPPING)])
-    # An X archive keeps the whole texts of long posts apart.
-    for part in count():
-        if not (notes := file.beside(f"note-tweet-part{part}.js" if part else "note-tweet.js")):
-            return
-        yield notes
 
 
 def read_pair(texts: File, labels: File, job: Job) -> Iterator[Row]:

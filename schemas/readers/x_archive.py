@@ -55,11 +55,16 @@ def _records(texts: Iterator[str], kinds: tuple[str, ...]) -> Iterator[Record]:
     return in_values(chain([head], texts))
 
 
+def note_files(file: File) -> Iterator[File]:
+    """Yields the files beside `file` in which an archive keeps the whole texts of long posts."""
+    names = chain(["note-tweet.js"], (f"note-tweet-part{number}.js" for number in count(1)))
+    return iter(lambda: file.beside(next(names)), None)
+
+
 def _notes_beside(file: File) -> Notes:
     notes: Notes = defaultdict(list)
     chars = 0
-    names = chain(["note-tweet.js"], (f"note-tweet-part{number}.js" for number in count(1)))
-    for other in iter(lambda: file.beside(next(names)), None):
+    for other in note_files(file):
         with concerning(other.name):
             for note in _notes(_records(other.texts(), ("note_tweet",))):
                 notes[_second(note.created_at)].append(note.core.text)

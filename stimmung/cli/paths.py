@@ -11,16 +11,17 @@ import click
 from stimmung.models.transformer.hub_names import PREFIX, HubName
 from stimmung.schemas.readers import STDIN
 from stimmung.schemas.readers.files import files_at
-from stimmung.schemas.readers.pairs import companions_of
+from stimmung.schemas.readers.pairs import pair_files
+from stimmung.schemas.readers.x_archive import note_files
 
 # What a Hugging Face folder's weights, settings, vocabulary and card end in.
 _ENCODER_SUFFIXES = (".safetensors", ".bin", ".onnx", ".json", ".model", ".txt", ".codes", ".md")
 
 
 def source_files(source: str | Path) -> Iterable[Path]:
-    """Lists the files that reading `source` opens: a folder's members, and their companions."""
+    """Lists the files that reading `source` opens: a folder's members, and those read with them."""
     for file in files_at(source) if source != STDIN else ():
-        yield from (Path(one.name) for one in (file, *companions_of(file)))
+        yield from (Path(one.name) for one in (file, *pair_files(file), *note_files(file)))
 
 
 class FileSet(click.ParamType):

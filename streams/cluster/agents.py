@@ -14,7 +14,7 @@ from stimmung.schemas.errors import StimmungError
 from stimmung.schemas.packs import Draft
 from stimmung.streams import stages
 from stimmung.streams.cluster.batches import Batch
-from stimmung.streams.cluster.clients import explained, tls_context
+from stimmung.streams.cluster.clients import error_message, tls_context
 from stimmung.streams.cluster.dead_letters import DeadLetterQueue
 from stimmung.streams.cluster.packing import to_packs
 from stimmung.streams.cluster.records import Record, from_pack, from_raw, to_record
@@ -85,7 +85,7 @@ class Agents:
                 if self._failure.done():
                     self._failure.result()
                 raise StimmungError(
-                    f"the Kafka consumer has stopped: {explained(app.crash_reason)}"
+                    f"the Kafka consumer has stopped: {error_message(app.crash_reason)}"
                 )
             finally:
                 self._is_stopping = True
@@ -144,6 +144,7 @@ class Agents:
         try:
             outputs = [await asyncio.to_thread(work, batch) if in_thread else work(batch)]
         except Exception:
+            # This starts again from the texts, as the fault may lie in an earlier stage's tokens.
             outputs, failures = await asyncio.to_thread(self._isolate, batch, work)
         raw = self._cluster.topic("raw")
         letters = [batch.dead_letter(failure, raw, stage) for failure in failures]

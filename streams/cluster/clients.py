@@ -77,26 +77,26 @@ async def probe(kafka: Kafka) -> None:
     raise StimmungError(f"cannot use Kafka at {kafka.servers}: {'; '.join(dict.fromkeys(faults))}")
 
 
-def refusal(what: str) -> StimmungError:
+def acl_error(what: str) -> StimmungError:
     """The error for something that the Kafka user has no right to do."""
-    return StimmungError(_refused(what))
+    return StimmungError(_acl_message(what))
 
 
-def explained(error: BaseException | None) -> str:
+def error_message(error: BaseException | None) -> str:
     """Puts a client's error into words. For a missing right, aiokafka gives only a number."""
     match error:
         case errors.TopicAuthorizationFailedError(args=[str(topic)]):
-            return _refused(f"this use of {topic}")
+            return _acl_message(f"this use of {topic}")
         case errors.TopicAuthorizationFailedError():
-            return _refused("this use of a topic")
+            return _acl_message("this use of a topic")
         case errors.GroupAuthorizationFailedError():
-            return _refused("joining the workers' consumer group")
+            return _acl_message("joining the workers' consumer group")
         case errors.ClusterAuthorizationFailedError():
-            return _refused("writing to any topic")
+            return _acl_message("writing to any topic")
     return str(error)
 
 
-def _refused(what: str) -> str:
+def _acl_message(what: str) -> str:
     return f"Kafka's ACLs deny this user {what}; docs/cluster.md lists what each process needs"
 
 

@@ -5,7 +5,6 @@ import logging
 import socket
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
-from math import inf
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.errors import KafkaError
@@ -18,9 +17,9 @@ from stimmung.streams.batching import BATCH_SIZE, batches
 from stimmung.streams.cluster.clients import reader, redis_store
 from stimmung.streams.cluster.metadata import Topic
 from stimmung.streams.cluster.records import from_labels, timestamp_of
+from stimmung.streams.cluster.request_writer import RequestWriter
 from stimmung.streams.cluster.sender import Sender, connect
 from stimmung.streams.cluster.settings import Cluster
-from stimmung.streams.cluster.uploads import Uploads
 from stimmung.streams.dashboard.access import Access
 from stimmung.streams.dashboard.hub import Hub
 from stimmung.streams.dashboard.runners import Runner
@@ -40,10 +39,10 @@ _RECORDS_BACK = 500
 
 
 class ClusterRunner:
-    def __init__(self, models: Models, store: Store, uploads: Uploads) -> None:
+    def __init__(self, models: Models, store: Store, writer: RequestWriter) -> None:
         self.store, self.served = store, ServedModels(models, store)
         self.learner = Learner(models, store)
-        self._uploads = uploads
+        self._writer = writer
 
     async def classify(
         self, posts: Sequence[Post | Deletion]
@@ -51,13 +50,13 @@ class ClusterRunner:
         outputs = []
         for batch in batches(posts):
             outputs += await asyncio.to_thread(embedded.label, batch, self.served)
-        return outputs, await self._uploads.write("labels", outputs)
+        return outputs, await self._writer.write("labels", outputs)
 
     async def send_feedback(self, feedback: Sequence[Feedback]) -> bool:
-        return await self._uploads.write("feedback", mixed(feedback))
+        return await self._writer.write("feedback", mixed(feedback))
 
     def warnings(self) -> list[str]:
-        return self._uploads.warnings()
+        return self._writer.warnings()
 
 
 async def run_dashboard(
@@ -74,9 +73,9 @@ async def run_dashboard(
             reader(cluster.kafka) as consumer,
         ):
             [labels] = (await sender.describe("labels")).values()
-            await _start(consumer, labels.partitions, _RECORDS_BACK)
-            uploads = Uploads(sender)
-            hub = await asyncio.to_thread(prepare, ClusterRunner(models, store, uploads))
+            await _start(consumer, labels.partitions)
+            writer = RequestWriter(sender)
+            hub = await asyncio.to_thread(prepare, ClusterRunner(models, store, writer))
             try:
                 await first_to_end(
                     serve(hub, access, listener),
@@ -84,17 +83,19 @@ async def run_dashboard(
                     _watch(consumer, sender, hub, labels),
                 )
             finally:
-                if uploads.pending:
-                    log.warning("Pending records may not have been saved (%d).", uploads.pending)
+                if writer.pending:
+                    log.warning("Pending records may not have been saved (%d).", writer.pending)
 
 
 async def _start(
-    consumer: AIOKafkaConsumer, partitions: Sequence[TopicPartition], records_back: float
+    consumer: AIOKafkaConsumer, partitions: Sequence[TopicPartition], *, is_new_topic: bool = False
 ) -> None:
+    """Assigns the partitions, and seeks to their last records, or to the start of a new topic."""
     consumer.assign(partitions)
     starts = await consumer.beginning_offsets(partitions)
     for partition, end in (await consumer.end_offsets(partitions)).items():
-        consumer.seek(partition, max(starts[partition], end - records_back))
+        start = starts[partition]
+        consumer.seek(partition, start if is_new_topic else max(start, end - _RECORDS_BACK))
 
 
 async def _follow(consumer: AIOKafkaConsumer, hub: Hub) -> None:
@@ -114,14 +115,12 @@ async def _watch(consumer: AIOKafkaConsumer, sender: Sender, hub: Hub, followed:
         try:
             async with asyncio.timeout(_ANSWER_SECONDS):
                 [(name, labels)] = (await sender.describe("labels")).items()
-                if labels.partitions and labels.id != followed.id:
-                    await _start(consumer, labels.partitions, inf)
+                is_new_topic = labels.id != followed.id
+                if labels.partitions and (is_new_topic or labels.partitions != followed.partitions):
+                    await _start(consumer, labels.partitions, is_new_topic=is_new_topic)
                     followed = labels
-                elif labels.partitions and labels.partitions != followed.partitions:
-                    await _start(consumer, labels.partitions, _RECORDS_BACK)
-                    followed = labels
-            is_usable = labels.has_leaders
-            hub.fault = None if is_usable else f"Kafka does not serve {name}, so posts are missing."
+            fault = f"Kafka does not serve {name}, so posts are missing."
+            hub.fault = None if labels.has_leaders else fault
         except (KafkaError, TimeoutError):
             hub.fault = "Kafka does not answer, so no new posts arrive."
         await asyncio.sleep(_CHECK_SECONDS)

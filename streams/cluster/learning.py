@@ -5,7 +5,7 @@ It reads every partition and keeps its offsets in Redis, so it stays out of the 
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
@@ -14,7 +14,7 @@ from aiokafka.errors import KafkaError
 
 from stimmung.schemas.decoding import Skip
 from stimmung.schemas.messages import Deletion, Feedback, LabelledPost
-from stimmung.streams.cluster.clients import explained, reader
+from stimmung.streams.cluster.clients import error_message, reader
 from stimmung.streams.cluster.cursor import Cursor
 from stimmung.streams.cluster.dead_letters import DeadLetterQueue, TooManyDeadLettersError
 from stimmung.streams.cluster.records import from_feedback, from_labels, letter_for_record, time_of
@@ -93,7 +93,7 @@ class LearnerService:
                     await first_to_end(self._keep_lease(), self._follow())
                 self._positions = {}
             except (StoreUnavailableError, KafkaError) as error:
-                if complaint != (complaint := explained(error)):
+                if complaint != (complaint := error_message(error)):
                     log.warning("Feedback waits in Kafka: %s", complaint)
             finally:
                 self.is_active = False
@@ -111,7 +111,7 @@ class LearnerService:
         async with reader(self._cluster.kafka) as consumer:
             topics = await self._topics()
             cursor = Cursor(consumer, self._labels_topic, saved)
-            await cursor.start([one for partitions in topics.values() for one in partitions])
+            await cursor.start([one for _, partitions in topics.values() for one in partitions])
             recovering = not saved and self._announce_recovery(cursor)
             while True:
                 await self._in_turn(self._learner.obey)
@@ -133,10 +133,10 @@ class LearnerService:
                     self._positions = await cursor.positions()
                     await asyncio.sleep(self._pause)
 
-    async def _topics(self) -> dict[tuple[str, str], tuple[TopicPartition, ...]]:
-        """The partitions of the topics that it reads, by each one's name and id."""
+    async def _topics(self) -> dict[str, tuple[str, Sequence[TopicPartition]]]:
+        """Returns the id and the partitions of each topic that the learner reads."""
         topics = await self._sender.describe(*INPUT_TOPICS["learner"])
-        return {(name, topic.id): topic.partitions for name, topic in topics.items()}
+        return {name: (topic.id, topic.partitions) for name, topic in topics.items()}
 
     def _announce_recovery(self, cursor: Cursor) -> bool:
         """Unless this worker has seen state, or posts have had feedback, it is a first start."""

@@ -47,7 +47,7 @@ class MetadataClient:
         self._last_node: int | None = None
 
     async def describe(self, names: Iterable[str]) -> dict[str, Topic]:
-        """Never creates a topic. Raises `KafkaError` if no broker answers."""
+        """Returns the named topics, and creates none. Raises `KafkaError` if no broker answers."""
         request = _MetadataRequest(list(names))
         nodes = [broker.nodeId for broker in self._client.cluster.brokers()]
         # The broker that answered last comes first, so a silent one costs its wait only once.

@@ -18,7 +18,7 @@ from stimmung.streams.cluster.agents import Agents
 from stimmung.streams.cluster.clients import reader
 from stimmung.streams.cluster.learning import LearnerService
 from stimmung.streams.cluster.settings import Cluster
-from stimmung.streams.cluster.topic_watch import TopicWatch
+from stimmung.streams.cluster.topic_warnings import TopicWarnings
 from stimmung.streams.health import Health
 from stimmung.streams.history.alerts import raise_dead_letter_alert
 from stimmung.streams.learner import read_quality, read_tally
@@ -40,7 +40,7 @@ class Monitor:
     learning: LearnerService | None
     metrics: Metrics
     health: Health
-    topics: TopicWatch
+    topic_warnings: TopicWarnings
     _redis_fault: str | None = None
 
     async def watch_lag(self) -> None:
@@ -64,8 +64,8 @@ class Monitor:
             try:
                 metrics.quality = await asyncio.to_thread(read_quality, store)
                 metrics.tally = await asyncio.to_thread(read_tally, store)
-                # Every worker counts the same dead letters, so only the learner's alerts.
-                if (count := self.topics.dead_letters) and self._is_learning():
+                # Every worker counts the same dead letters, so only the active learner alerts.
+                if (count := self.topic_warnings.dead_letters) and self._is_learning():
                     now = datetime.now(UTC)
                     await asyncio.to_thread(raise_dead_letter_alert, store, count, now)
                 self._redis_fault = None
@@ -95,7 +95,7 @@ class Monitor:
             await runner.cleanup()
 
     async def _measure_lag(self, consumer: AIOKafkaConsumer) -> None:
-        topics = await self.topics.look(consumer)
+        topics = await self.topic_warnings.refresh(consumer)
         done = await self.agents.progress() if self.agents else {}
         if done is None:
             return
@@ -139,6 +139,6 @@ class Monitor:
         if problem := self._problem():
             return web.json_response({"status": "failing", "cause": problem}, status=503)
         faults = filter(None, [self._redis_fault, self.learning and self.learning.fault])
-        warnings = [*(f"{fault}." for fault in faults), *self.topics.warnings]
+        warnings = [*(f"{fault}." for fault in faults), *self.topic_warnings.messages]
         warning = {"warning": " ".join(warnings)} if warnings else {}
         return web.json_response({"status": "ok", "stages": list(self.stages), **warning})

@@ -10,7 +10,7 @@ from aiokafka.errors import KafkaError
 
 from stimmung.schemas.errors import StimmungError
 from stimmung.schemas.messages import DeadLetter
-from stimmung.streams.cluster.clients import explained, reader
+from stimmung.streams.cluster.clients import error_message, reader
 from stimmung.streams.cluster.records import Record, from_dead_letters, to_resent
 from stimmung.streams.cluster.sender import Sender
 from stimmung.streams.cluster.settings import TOPICS, Cluster
@@ -63,7 +63,7 @@ async def read_dead_letters(cluster: Cluster) -> AsyncIterator[Found]:
                         name = f"{sources[letter.topic]}:{letter.partition}:{letter.offset}"
                         yield Found(name, record.key, letter)
     except (KafkaError, TimeoutError) as error:
-        raise StimmungError(f"cannot read {topic}: {explained(error) or 'no answer'}") from None
+        raise StimmungError(f"cannot read {topic}: {error_message(error) or 'no answer'}") from None
 
 
 async def resend(letters: Iterable[Found], sender: Sender) -> None:

@@ -42,17 +42,13 @@ class Origin(Struct):
     offset: int
     at: datetime | None = None
 
-    @property
-    def place(self) -> str:
-        return f"{self.topic}:{self.partition}:{self.offset}"
-
 
 class _PackHeader(Struct):
     format: int
 
 
 def to_record(message: Post | Deletion | Feedback) -> Record:
-    """Raises `InvalidRecordError` for a message that Kafka would refuse, along with its batch."""
+    """Encodes a message. One that is too large raises here, before Kafka refuses its batch."""
     if len(value := encode(message)) > _MAX_VALUE_BYTES:
         raise InvalidRecordError(f"its record would be larger than {_MAX_VALUE_BYTES:,} bytes")
     return Record(message.id.encode(), value)
@@ -84,7 +80,7 @@ def from_raw(record: ConsumerRecord) -> list[Draft | decoding.Skip]:
         origin = RawOffset(first.partition, first.offset, timestamp)
     else:
         origin = RawOffset(record.partition, record.offset, timestamp_of(record))
-    place = f"{record.topic}:{origin.partition}:{origin.offset}"
+    place = _place(record.topic, origin)
     fields = decoding.parse_json(record.value)
     if not (platform := platform_of(fields)):
         return [Draft.of(decoding.to_post(fields, place), origin=origin)]
@@ -111,7 +107,7 @@ def from_labels(record: ConsumerRecord) -> LabelledPost | Deletion:
 
 def from_feedback(record: ConsumerRecord) -> Feedback | decoding.Skip:
     origin = _origin(record)
-    feedback = decoding.to_feedback(decoding.parse_json(record.value), origin.place)
+    feedback = decoding.to_feedback(decoding.parse_json(record.value), _place(record.topic, origin))
     if isinstance(feedback, Feedback):
         # The record's own time is the same on a redelivery, which the clock is not.
         feedback.at = feedback.at or origin.at or time_of(record)
@@ -159,6 +155,11 @@ def _letter(
         truncated=original != value,
     )
     return key and key[:_MAX_KEY_BYTES], letter
+
+
+def _place(topic: str, origin: Origin | RawOffset) -> str:
+    """Names a record's first place, from which a message without an id gets one."""
+    return f"{topic}:{origin.partition}:{origin.offset}"
 
 
 def _origin(record: ConsumerRecord) -> Origin:

@@ -13,7 +13,7 @@ from murmurhash2 import murmurhash2
 
 from stimmung.schemas.errors import StimmungError
 from stimmung.schemas.messages import Deletion, Feedback, Post
-from stimmung.streams.cluster.clients import client_options, explained
+from stimmung.streams.cluster.clients import client_options, error_message
 from stimmung.streams.cluster.metadata import MetadataClient, Topic
 from stimmung.streams.cluster.records import Record, to_record
 from stimmung.streams.cluster.settings import TOPICS, Cluster
@@ -42,7 +42,7 @@ class DeliveryError(StimmungError):
 
 
 class Sender:
-    """Methods take a topic's name without the deployment's prefix."""
+    """Writes to a deployment's topics, which its methods take by their names without the prefix."""
 
     def __init__(self, producer: AIOKafkaProducer, cluster: Cluster) -> None:
         self.metadata = MetadataClient(producer.client)
@@ -54,7 +54,7 @@ class Sender:
         await self.send_records(name, list(map(to_record, messages)))
 
     async def send_records(self, name: str, records: Sequence[Record]) -> None:
-        """Each to the partition of its key."""
+        """Writes each record to the partition of its key."""
         if records:
             await self.deliver(by_key(await self.partitions(name), records))
 
@@ -63,7 +63,10 @@ class Sender:
         grouped: Mapping[TopicPartition, Sequence[Record]],
         seconds: float | None = DELIVERY_SECONDS,
     ) -> None:
-        """Raises `DeliveryError` if Kafka refuses a record, or has not taken all in `seconds`."""
+        """Writes records to the given partitions, and waits until Kafka has confirmed them.
+
+        Raises `DeliveryError` if Kafka refuses a record, or has not taken all in `seconds`.
+        """
         deliveries: list[asyncio.Future[object]] = []
         try:
             async with asyncio.timeout(seconds):
@@ -82,7 +85,7 @@ class Sender:
             ) from None
 
     async def partitions(self, name: str) -> list[TopicPartition]:
-        """As the producer last saw them, which costs no request."""
+        """Returns a topic's partitions from the producer's cache."""
         topic = self._cluster.topic(name)
         numbers = await self._producer.partitions_for(topic)
         return [TopicPartition(topic, number) for number in sorted(numbers)]
@@ -161,14 +164,14 @@ async def connect(
         await producer.start()
         yield Sender(producer, cluster)
     except KafkaError as error:
-        raise StimmungError(f"Kafka at {cluster.kafka.servers}: {explained(error)}") from None
+        raise StimmungError(f"Kafka at {cluster.kafka.servers}: {error_message(error)}") from None
     finally:
         # What is still queued was never reported as sent, and with no broker it would never leave.
         await within(_CLOSING_SECONDS, producer.stop())
 
 
 def _was_refused(delivery: asyncio.Future[object]) -> bool:
-    """An error that aiokafka would try again leaves open whether a broker wrote the batch."""
+    """Tells whether a batch was certainly not written, which a retriable error leaves open."""
     error = delivery.done() and not delivery.cancelled() and delivery.exception()
     return isinstance(error, KafkaError) and not error.retriable
 
@@ -176,4 +179,4 @@ def _was_refused(delivery: asyncio.Future[object]) -> bool:
 def _why(error: Exception) -> str:
     if isinstance(error, MessageSizeTooLargeError):
         return "they are too large; the topic's max.message.bytes must be 1 MB or more"
-    return explained(error) or f"no broker accepted them in {DELIVERY_SECONDS} seconds"
+    return error_message(error) or f"no broker accepted them in {DELIVERY_SECONDS} seconds"

@@ -223,7 +223,10 @@ class SlicingConsumer(driver.Consumer):
         return self._thread._ensure_consumer()
 
     async def _in_thread(self, call: Coroutine[Any, Any, T]) -> T:
-        """Not through Faust's queue of calls, where one that hangs cannot be cancelled."""
+        """Runs a call in the consumer's thread.
+
+        It bypasses Faust's queue of calls, in which one that hangs cannot be cancelled.
+        """
         loop = self._thread.thread_loop
         return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(call, loop))
 

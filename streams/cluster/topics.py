@@ -18,7 +18,7 @@ from aiokafka.errors import (
 from aiokafka.protocol.coordination import FindCoordinatorRequest
 
 from stimmung.schemas.errors import StimmungError
-from stimmung.streams.cluster.clients import client_options, probe, refusal
+from stimmung.streams.cluster.clients import acl_error, client_options, probe
 from stimmung.streams.cluster.metadata import MetadataClient, Topic
 from stimmung.streams.cluster.settings import TOPICS, Cluster
 
@@ -55,7 +55,7 @@ async def check_group(cluster: Cluster) -> None:
     async with _admin(cluster) as admin:
         answer = await admin._send_request(FindCoordinatorRequest(cluster.group, 0))
     if for_code(answer.error_code) is GroupAuthorizationFailedError:
-        raise refusal(f"joining the consumer group {cluster.group}")
+        raise acl_error(f"joining the consumer group {cluster.group}")
 
 
 async def delete_topics(cluster: Cluster) -> None:
@@ -69,14 +69,14 @@ async def _describe(
 ) -> dict[str, Topic]:
     topics = await MetadataClient(admin._client).describe(names)
     if hidden := [name for name in required if topics[name].error is TopicAuthorizationFailedError]:
-        raise refusal(f"any use of {', '.join(sorted(hidden))}")
+        raise acl_error(f"any use of {', '.join(sorted(hidden))}")
     return topics
 
 
 async def _create(
     admin: AIOKafkaAdminClient, names: Collection[str], required: Collection[str], cluster: Cluster
 ) -> set[str]:
-    """Returns the topics that are on their way."""
+    """Asks Kafka to create the topics, and returns those that it has not denied."""
     if not names:
         return set()
     wanted = cluster.new_topics
@@ -97,7 +97,7 @@ async def _create(
             log.info("Created %s: %d partitions, %d replicas.", name, wanted.partitions, replicas)
         elif error is TopicAuthorizationFailedError:
             if name in required:
-                raise refusal(f"creating {name}, which does not exist yet")
+                raise acl_error(f"creating {name}, which does not exist yet")
             coming.remove(name)
         elif error is not TopicAlreadyExistsError:
             raise StimmungError(f"Kafka does not create {name}: {error(*cause)}")

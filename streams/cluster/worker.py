@@ -18,7 +18,7 @@ from stimmung.streams.cluster.settings import (
     STAGES,
     Cluster,
 )
-from stimmung.streams.cluster.topic_watch import TopicWatch
+from stimmung.streams.cluster.topic_warnings import TopicWarnings
 from stimmung.streams.health import Health
 from stimmung.streams.learner import DEFAULT_WINDOW, Learner
 from stimmung.streams.metrics import Metrics
@@ -66,8 +66,9 @@ class Worker:
                         self.learning_pause,
                         bool(agents),
                     )
-                health, watch = Health(self.stall_seconds), TopicWatch(cluster, topics, sender)
-                monitor = Monitor(cluster, stages, agents, learning, metrics, health, watch)
+                health = Health(self.stall_seconds)
+                warnings = TopicWarnings(cluster, topics, sender)
+                monitor = Monitor(cluster, stages, agents, learning, metrics, health, warnings)
                 await first_to_end(
                     *(part.run() for part in (agents, learning) if part),
                     *([monitor.watch_store(store)] if store else []),
@@ -76,7 +77,7 @@ class Worker:
                 )
 
     def _topics(self) -> set[str]:
-        """The topics that it must be able to see."""
+        """Returns the topics on which the worker needs at least the right to describe them."""
         topics = {"dead-letters"}
         for stage in self.stages:
             topics.update(INPUT_TOPICS[stage])

@@ -102,7 +102,7 @@ async def add_headers(request: web.Request, response: web.StreamResponse) -> Non
 
 
 def _comparable(token: str) -> bytes:
-    """An umlaut is one character when typed, and may be two in a file from a Mac."""
+    """Normalizes a token: an umlaut is one character when typed, and may be two in a file."""
     return unicodedata.normalize("NFC", token).encode(errors="surrogateescape")
 
 

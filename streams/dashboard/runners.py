@@ -20,13 +20,13 @@ class Runner(Protocol):
     async def classify(
         self, posts: Sequence[Post | Deletion]
     ) -> tuple[list[LabelledPost | Deletion], bool]:
-        """Labels posts and adds them to the feed. The flag is that of `send_feedback`."""
+        """Labels posts and adds them to the feed. Returns them, and whether they are saved."""
 
     async def send_feedback(self, feedback: Sequence[Feedback]) -> bool:
-        """Returns True once it cannot be lost, or False if that is still pending."""
+        """Sends gold labels to the learner. Returns True if saved, and False if still pending."""
 
     def warnings(self) -> list[str]:
-        """What a reader should know of earlier writes."""
+        """Returns the page's warnings on earlier writes that are pending or have failed."""
 
 
 class EmbeddedRunner:

@@ -54,12 +54,7 @@ class Coach:
                 course.pending.append((gold.number, post_id))
             if len(course.pending) >= course.checked + ROUND:
                 self._check()
-        # If the model raises on a text, it must do so now, while that label alone can be left out.
-        # Once stored, the label would fail every later round.
-        if waiting := [
-            gold.text for _, gold in given if gold.text and gold.number > course.settled
-        ]:
-            self._base.evidence_on(waiting[-ROUND:])
+        self._try_pending_texts(given)
 
     def promote(self, *, trust_labels: bool) -> None:
         """An operator's decision: learn what waits unchecked, and serve the challenger."""
@@ -105,6 +100,16 @@ class Coach:
         allowed = [one for one in missed if not is_in(rejected, one.gold.number)]
         course.doubted += len(missed) - len(allowed)
         return allowed
+
+    def _try_pending_texts(self, given: Sequence[Labelled]) -> None:
+        """Runs the base model on the new labels that no round has checked yet.
+
+        If it raises on a text, it must do so now, while that label alone can be left out. Once
+        stored, the label would fail every later round.
+        """
+        settled = self._course.settled
+        if texts := [gold.text for _, gold in given if gold.text and gold.number > settled]:
+            self._base.evidence_on(texts[-ROUND:])
 
     def _check(self) -> None:
         course, screening = self._course, self._screening()

@@ -1,4 +1,4 @@
-"""Writes what a dashboard's requests bring to Kafka, and says within seconds how that has gone."""
+"""Writes the records of a dashboard's requests to Kafka, with an outcome within seconds."""
 
 import asyncio
 import time
@@ -10,19 +10,20 @@ from aiokafka.errors import KafkaError
 
 from stimmung.schemas.errors import StimmungError
 from stimmung.schemas.messages import Deletion, Feedback, Post
-from stimmung.streams.cluster.clients import explained
+from stimmung.streams.cluster.clients import error_message
 from stimmung.streams.cluster.records import Record, to_record
 from stimmung.streams.cluster.sender import DeliveryError, Sender, by_key
 
-# Together they stay under the ten seconds in which a request is answered.
+# Together these two stay under the ten seconds in which a request is answered.
 _CHECK_SECONDS = 3
 _CONFIRM_SECONDS = 5
+
 _RETRY_SECONDS = 1
 _LOSS_WARNING_SECONDS = 3_600
 
 
-class Uploads:
-    """Each write is saved, not saved, or pending.
+class RequestWriter:
+    """Writes records, and reports whether they are saved, not saved, or pending.
 
     A record that the producer has been given cannot be taken back. So nothing is given to it
     unless Kafka has just answered, and only then can "not saved" be promised. A write that Kafka
@@ -40,7 +41,7 @@ class Uploads:
         return sum(list(self._pending.values()))  # A copy, as requests ask from other threads.
 
     def warnings(self) -> list[str]:
-        """On the records that are pending, and on those that were and then failed."""
+        """Returns warnings on pending records, and on those that were pending and then failed."""
         warnings = []
         if pending := self.pending:
             warnings.append(f"Records that Kafka has yet to confirm: {pending:,}.")
@@ -49,7 +50,7 @@ class Uploads:
         return warnings
 
     async def write(self, name: str, messages: Sequence[Post | Deletion | Feedback]) -> bool:
-        """True once they are saved, and False while they are pending.
+        """Writes messages to a topic. Returns True if they are saved, and False if pending.
 
         Otherwise it raises an error that starts with "not saved", or with "partly saved" where
         Kafka has refused only some of the topic's partitions.
@@ -62,7 +63,9 @@ class Uploads:
             async with asyncio.timeout(_CHECK_SECONDS):
                 [(full_name, topic)] = (await self._sender.describe(name)).items()
                 if not topic.has_leaders:
-                    cause = explained(topic.error(full_name)) if topic.error else "a broker is away"
+                    cause = (
+                        error_message(topic.error(full_name)) if topic.error else "a broker is away"
+                    )
                     raise StimmungError(f"Kafka does not take records for {full_name}: {cause}")
         except (KafkaError, TimeoutError):
             raise StimmungError("not saved: Kafka does not answer") from None

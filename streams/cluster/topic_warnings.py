@@ -1,4 +1,4 @@
-"""Notices what an operator must know of a worker's topics, though the stream goes on."""
+"""Warns of deleted topics, recreated topics and new dead letters, none of which stops a worker."""
 
 import logging
 import time
@@ -17,14 +17,14 @@ log = logging.getLogger(__name__)
 _RECREATED_SECONDS = 600
 
 
-class TopicWatch:
-    """Keeps `warnings` on topics that are deleted or created again, and on new dead letters.
+class TopicWarnings:
+    """Holds the current warnings as `messages`, and logs each when it first appears.
 
     Dead letters are counted in their topic, so the count covers every worker and every restart.
     """
 
     def __init__(self, cluster: Cluster, names: Collection[str], sender: Sender) -> None:
-        self.warnings: list[str] = []
+        self.messages: list[str] = []
         self.dead_letters = 0
         self._cluster = cluster
         self._names = names
@@ -33,7 +33,7 @@ class TopicWatch:
         self._recreated_at: dict[str, float] = {}
         self._logged: set[str] = set()
 
-    async def look(self, consumer: AIOKafkaConsumer) -> Mapping[str, Topic]:
+    async def refresh(self, consumer: AIOKafkaConsumer) -> Mapping[str, Topic]:
         """Brings the warnings up to date, and returns the topics as they are now."""
         topics = await self._sender.describe(*self._names)
         warnings = dict(filter(None, (self._warning_on(*item) for item in topics.items())))
@@ -43,11 +43,11 @@ class TopicWatch:
             warnings["dead letters"] = dead_letter_message(self.dead_letters)
         for subject in warnings.keys() - self._logged:
             log.warning("%s", warnings[subject])
-        self.warnings, self._logged = list(warnings.values()), set(warnings)
+        self.messages, self._logged = list(warnings.values()), set(warnings)
         return topics
 
     def _warning_on(self, name: str, topic: Topic) -> tuple[str, str] | None:
-        """What the warning is about, so that it is logged once, and its words."""
+        """Returns a topic's warning, if it has one, after a key that keeps it to one log line."""
         if topic.error is UnknownTopicOrPartitionError:
             return name, f"{name} was deleted. Create it again, or restart this worker."
         if topic.error:
